@@ -14,7 +14,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 #[derive(CustomResource, Clone, Debug, Deserialize, Serialize)]
-#[kube(group = "example.com", version = "v1", kind = "Gadget", namespaced, status = "Value", schema = "disabled")]
+#[kube(
+    group = "example.com",
+    version = "v1",
+    kind = "Gadget",
+    namespaced,
+    status = "Value",
+    schema = "disabled"
+)]
 pub struct GadgetSpec {
     replicas: u32,
     #[serde(default)]
@@ -30,28 +37,50 @@ struct Context {
 async fn reconcile(gadget: &Gadget, gadgets: &Api<Gadget>) -> anyhow::Result<Next> {
     anyhow::ensure!(!gadget.spec.broken, "the gadget is broken");
     let status = json!({"status": {"replicas": gadget.spec.replicas}});
-    gadgets.patch_status(&gadget.name_any(), &PatchParams::default(), &Patch::Merge(status)).await?;
+    gadgets
+        .patch_status(
+            &gadget.name_any(),
+            &PatchParams::default(),
+            &Patch::Merge(status),
+        )
+        .await?;
     Ok(Next::OnChange)
 }
 
 async fn on_event(gadget: Arc<Gadget>, context: Arc<Context>) -> Result<Action, Infallible> {
     // A controller that owns or watches other objects passes what it reads of them in place of `()`.
-    let pass = context.gate.run(&*gadget, &(), |_reason| reconcile(&gadget, &context.gadgets)).await;
+    let pass = context
+        .gate
+        .run(&*gadget, &(), |_reason| {
+            reconcile(&gadget, &context.gadgets)
+        })
+        .await;
     let name = gadget.name_any();
     (context.log)(match pass.outcome {
         Outcome::Reconciled(reason) => format!("{name}: reconciled ({reason})"),
         Outcome::Failed(reason, error) => {
-            format!("{name}: failed ({reason}), next in {:?}: {error}", pass.requeue_after)
+            format!(
+                "{name}: failed ({reason}), next in {:?}: {error}",
+                pass.requeue_after
+            )
         }
         _ => format!("{name}: skipped"),
     });
     Ok(Action::requeue(pass.requeue_after))
 }
 
-pub async fn run(gadgets: Api<Gadget>, max_interval: Duration, log: impl Fn(String) + Send + Sync + 'static) {
+pub async fn run(
+    gadgets: Api<Gadget>,
+    max_interval: Duration,
+    log: impl Fn(String) + Send + Sync + 'static,
+) {
     // Its own `status.replicas` need not wake it. Conditions always do.
     let gate = Gate::new(max_interval).reading_status(|status| status["phase"].clone());
-    let context = Arc::new(Context { gadgets: gadgets.clone(), gate, log: Box::new(log) });
+    let context = Arc::new(Context {
+        gadgets: gadgets.clone(),
+        gate,
+        log: Box::new(log),
+    });
     Controller::new(gadgets, Default::default())
         .run(on_event, |_, never, _| match *never {}, context.clone())
         .for_each(|result| {

@@ -17,12 +17,32 @@ pub const NEVER_REVIEWED: &[(&str, &str, &str)] = &[
     ("", "Pod", "pods"),
     ("", "Secret", "secrets"),
     ("apps", "ControllerRevision", "controllerrevisions"),
-    ("authentication.k8s.io", "SelfSubjectReview", "selfsubjectreviews"),
+    (
+        "authentication.k8s.io",
+        "SelfSubjectReview",
+        "selfsubjectreviews",
+    ),
     ("authentication.k8s.io", "TokenReview", "tokenreviews"),
-    ("authorization.k8s.io", "LocalSubjectAccessReview", "localsubjectaccessreviews"),
-    ("authorization.k8s.io", "SelfSubjectAccessReview", "selfsubjectaccessreviews"),
-    ("authorization.k8s.io", "SelfSubjectRulesReview", "selfsubjectrulesreviews"),
-    ("authorization.k8s.io", "SubjectAccessReview", "subjectaccessreviews"),
+    (
+        "authorization.k8s.io",
+        "LocalSubjectAccessReview",
+        "localsubjectaccessreviews",
+    ),
+    (
+        "authorization.k8s.io",
+        "SelfSubjectAccessReview",
+        "selfsubjectaccessreviews",
+    ),
+    (
+        "authorization.k8s.io",
+        "SelfSubjectRulesReview",
+        "selfsubjectrulesreviews",
+    ),
+    (
+        "authorization.k8s.io",
+        "SubjectAccessReview",
+        "subjectaccessreviews",
+    ),
     ("coordination.k8s.io", "Lease", "leases"),
     ("discovery.k8s.io", "EndpointSlice", "endpointslices"),
     ("events.k8s.io", "Event", "events"),
@@ -30,7 +50,9 @@ pub const NEVER_REVIEWED: &[(&str, &str, &str)] = &[
 
 /// Whether this kind is in [`NEVER_REVIEWED`].
 pub fn never_reviewed(group: &str, kind: &str) -> bool {
-    NEVER_REVIEWED.iter().any(|never| (never.0, never.1) == (group, kind))
+    NEVER_REVIEWED
+        .iter()
+        .any(|never| (never.0, never.1) == (group, kind))
 }
 
 /// Splits `apps/v1` into its group and version. The core group is empty.
@@ -46,5 +68,13 @@ pub(crate) fn with_group(name: &str, group: &str) -> String {
 
 /// Whether this key of `metadata` is the API server's to set, so that a difference in it says nothing about a write.
 pub(crate) fn is_set_by_server(key: &str) -> bool {
-    matches!(key, "creationTimestamp" | "generation" | "managedFields" | "resourceVersion" | "selfLink" | "uid")
+    matches!(
+        key,
+        "creationTimestamp"
+            | "generation"
+            | "managedFields"
+            | "resourceVersion"
+            | "selfLink"
+            | "uid"
+    )
 }

@@ -11,8 +11,11 @@ use crate::names::STAMP_ANNOTATION;
 use crate::rules::{KindRules, Scope};
 
 const COVERED_METADATA: [&str; 4] = ["annotations", "finalizers", "labels", "ownerReferences"];
-const UNCOVERED_ANNOTATIONS: [&str; 3] =
-    [STAMP_ANNOTATION, "kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision"];
+const UNCOVERED_ANNOTATIONS: [&str; 3] = [
+    STAMP_ANNOTATION,
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "deployment.kubernetes.io/revision",
+];
 
 /// The stamp that this object's content has under these rules.
 ///
@@ -27,11 +30,14 @@ const UNCOVERED_ANNOTATIONS: [&str; 3] =
 /// # Ok::<(), fixpoint::json::Unreadable>(())
 /// ```
 pub fn compute(object: Node<'_>, rules: &KindRules<'_>) -> String {
-    Sha256::digest(content(object, rules)).iter().fold("v1:sha256:".into(), |mut stamp: String, byte| {
-        // Writing to a `String` cannot fail.
-        _ = write!(stamp, "{byte:02x}");
-        stamp
-    })
+    Sha256::digest(content(object, rules)).iter().fold(
+        "v1:sha256:".into(),
+        |mut stamp: String, byte| {
+            // Writing to a `String` cannot fail.
+            _ = write!(stamp, "{byte:02x}");
+            stamp
+        },
+    )
 }
 
 /// The stamp that this object carries.
@@ -41,12 +47,18 @@ pub fn carried(object: Node<'_>) -> Option<Cow<'_, str>> {
 
 /// The bytes that [`compute`] hashes.
 pub fn content(object: Node<'_>, rules: &KindRules<'_>) -> Vec<u8> {
-    let (root, mut encoder, mut out) = (rules.scope(), Encoder::default(), Vec::with_capacity(1024));
+    let (root, mut encoder, mut out) =
+        (rules.scope(), Encoder::default(), Vec::with_capacity(1024));
     out.push(b'{');
     for (key, value) in &object.sorted_members() {
         match &**key {
             "status" => {}
-            "metadata" => metadata(*value, &root.child(Some(key), *value), &mut encoder, &mut out),
+            "metadata" => metadata(
+                *value,
+                &root.child(Some(key), *value),
+                &mut encoder,
+                &mut out,
+            ),
             _ => _ = encoder.member(key, *value, &root, Detail::Stamp, &mut out),
         }
     }
@@ -57,8 +69,16 @@ pub fn content(object: Node<'_>, rules: &KindRules<'_>) -> Vec<u8> {
 /// Whether two revisions have the same metadata, as far as the stamp covers it.
 pub(crate) fn covers_same_metadata(a: Node<'_>, b: Node<'_>, rules: &KindRules<'_>) -> bool {
     let [a, b] = [a, b].map(|object| {
-        let (value, mut out) = (object.get("metadata").unwrap_or(Node::EMPTY_OBJECT), Vec::new());
-        metadata(value, &rules.scope().child(Some("metadata"), value), &mut Encoder::default(), &mut out);
+        let (value, mut out) = (
+            object.get("metadata").unwrap_or(Node::EMPTY_OBJECT),
+            Vec::new(),
+        );
+        metadata(
+            value,
+            &rules.scope().child(Some("metadata"), value),
+            &mut Encoder::default(),
+            &mut out,
+        );
         out
     });
     a == b
@@ -90,5 +110,9 @@ fn unless_empty(key: &str, out: &mut Vec<u8>, members: impl FnOnce(&mut Vec<u8>)
     out.push(b'{');
     let inside = out.len();
     members(out);
-    if out.len() == inside { out.truncate(start) } else { out.push(b'}') }
+    if out.len() == inside {
+        out.truncate(start)
+    } else {
+        out.push(b'}')
+    }
 }

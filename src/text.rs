@@ -10,12 +10,20 @@ pub fn printable(text: &str, max_chars: usize) -> String {
     let mut count = 0;
     for character in text.chars() {
         let is_safe = is_printable(character);
-        count += if is_safe { 1 } else { character.escape_default().len() };
+        count += if is_safe {
+            1
+        } else {
+            character.escape_default().len()
+        };
         if count > max_chars {
             shown.push_str("...");
             break;
         }
-        if is_safe { shown.push(character) } else { shown.extend(character.escape_default()) }
+        if is_safe {
+            shown.push(character)
+        } else {
+            shown.extend(character.escape_default())
+        }
     }
     shown
 }
@@ -31,7 +39,10 @@ mod tests {
 
     #[test]
     fn escapes_what_could_forge_a_line_and_cuts_at_a_character() {
-        assert_eq!(printable("a\nb\u{1b}[2J\u{85}\u{202e}", 80), r"a\nb\u{1b}[2J\u{85}\u{202e}");
+        assert_eq!(
+            printable("a\nb\u{1b}[2J\u{85}\u{202e}", 80),
+            r"a\nb\u{1b}[2J\u{85}\u{202e}"
+        );
         assert_eq!(printable("héllo wörld", 8), "héllo wö...");
         assert_eq!(printable("exact", 5), "exact");
     }

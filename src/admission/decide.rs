@@ -23,7 +23,11 @@ pub(super) enum CannotJudge {
 
 fn read<'a>(raw: Option<&'a RawValue>, field: &'static str) -> Result<Document<'a>, CannotJudge> {
     let document = Document::from_raw(raw.ok_or(CannotJudge::NoObject(field))?)?;
-    if document.root().shape() == Shape::Object { Ok(document) } else { Err(CannotJudge::NoObject(field)) }
+    if document.root().shape() == Shape::Object {
+        Ok(document)
+    } else {
+        Err(CannotJudge::NoObject(field))
+    }
 }
 
 impl Review<'_> {
@@ -49,41 +53,84 @@ impl Review<'_> {
         };
         let sent = read(self.request.object, "object")?;
         let (stored, sent) = (stored.as_ref().map(Document::root), sent.root());
-        let rules = rulebook.for_kind(subject.group, subject.version, subject.kind, subject.namespace);
+        let rules = rulebook.for_kind(
+            subject.group,
+            subject.version,
+            subject.kind,
+            subject.namespace,
+        );
         if let Some(answer) = self.leave_alone(endpoint, part, stored, sent, &rules) {
             return Ok(answer);
         }
 
-        let field_manager = self.request.options.as_ref().and_then(|options| options.field_manager.as_deref());
+        let field_manager = self
+            .request
+            .options
+            .as_ref()
+            .and_then(|options| options.field_manager.as_deref());
         let field_manager = field_manager.filter(|manager| !manager.is_empty());
         let mode = match endpoint.mode() {
             Mode::Reject if is_kubernetes_itself(subject.user, field_manager) => Mode::Nullify,
             mode => mode,
         };
-        let write = Write { stored, sent, part, now, field_manager, due_needs_users_limit: mode == Mode::Reject };
+        let write = Write {
+            stored,
+            sent,
+            part,
+            now,
+            field_manager,
+            due_needs_users_limit: mode == Mode::Reject,
+        };
         let mut judgement = judge(write, &rules);
         let is_to_deny = mode == Mode::Reject && judgement.verdict() == Verdict::Volatile;
 
         if endpoint == Endpoint::Validate {
             // Validation sees what will be stored, so a real change in any part counts, whatever the write was addressed to.
-            let whole = || judge(Write { part: Part::Whole, ..write }, &rules).differences().worst();
+            let whole = || {
+                judge(
+                    Write {
+                        part: Part::Whole,
+                        ..write
+                    },
+                    &rules,
+                )
+                .differences()
+                .worst()
+            };
             return Ok(match is_to_deny && whole() == Some(Class::Volatile) {
                 true => {
-                    let reply = Reply { denial: Some(message::denial(&subject, &judgement)), ..Reply::default() };
-                    self.report(Outcome::Denied, message::summary(&judgement), &judgement, reply, sent.text().len())
+                    let reply = Reply {
+                        denial: Some(message::denial(&subject, &judgement)),
+                        ..Reply::default()
+                    };
+                    self.report(
+                        Outcome::Denied,
+                        message::summary(&judgement),
+                        &judgement,
+                        reply,
+                        sent.text().len(),
+                    )
                 }
                 false => self.skip("nothing to deny", None),
             });
         }
 
         let is_enforced = mode != Mode::Audit && !is_to_deny;
-        let patch = if is_enforced { judgement.enforcing_patch()? } else { judgement.observing_patch() };
+        let patch = if is_enforced {
+            judgement.enforcing_patch()?
+        } else {
+            judgement.observing_patch()
+        };
         let (verdict, summary) = (judgement.verdict(), message::summary(&judgement));
         let is_needless = matches!(verdict, Verdict::Spelling | Verdict::Volatile);
         let is_person = !subject.user.starts_with("system:");
         let warning = match verdict {
-            _ if is_needless && mode == Mode::Audit => Some(format!("would hold this {}-only write", verdict.as_str())),
-            _ if is_needless && is_enforced && is_person => Some(format!("held this {}-only write", verdict.as_str())),
+            _ if is_needless && mode == Mode::Audit => {
+                Some(format!("would hold this {}-only write", verdict.as_str()))
+            }
+            _ if is_needless && is_enforced && is_person => {
+                Some(format!("held this {}-only write", verdict.as_str()))
+            }
             Verdict::Due if mode == Mode::Audit || is_person => {
                 Some("stored this volatile-only write because it was due".into())
             }
@@ -94,8 +141,18 @@ impl Review<'_> {
             warning: warning.map(|what| format!("fixpoint {what}: {summary}")),
             ..Reply::default()
         };
-        let held_bytes = if is_needless && is_enforced { sent.text().len() } else { 0 };
-        Ok(self.report(Outcome::Judged(verdict), summary, &judgement, reply, held_bytes))
+        let held_bytes = if is_needless && is_enforced {
+            sent.text().len()
+        } else {
+            0
+        };
+        Ok(self.report(
+            Outcome::Judged(verdict),
+            summary,
+            &judgement,
+            reply,
+            held_bytes,
+        ))
     }
 
     /// The answer for an object that is being deleted, or whose own label takes it out of this mode.
@@ -107,20 +164,29 @@ impl Review<'_> {
         sent: Node<'_>,
         rules: &KindRules<'_>,
     ) -> Option<Answer> {
-        let [stored_metadata, sent_metadata] = [stored, Some(sent)].map(|object| object?.get("metadata"));
+        let [stored_metadata, sent_metadata] =
+            [stored, Some(sent)].map(|object| object?.get("metadata"));
         let is_deleting = |metadata: Option<Node<'_>>| {
-            metadata.and_then(|metadata| metadata.get("deletionTimestamp")).is_some_and(|time| !time.is_empty())
+            metadata
+                .and_then(|metadata| metadata.get("deletionTimestamp"))
+                .is_some_and(|time| !time.is_empty())
         };
         // On create the API server discards a deletionTimestamp.
         if stored.is_some() && (is_deleting(stored_metadata) || is_deleting(sent_metadata)) {
             return Some(self.skip("the object is being deleted", None));
         }
-        let [stored_label, sent_label] =
-            [stored_metadata, sent_metadata].map(|metadata| metadata?.string_at(&["labels", MODE_LABEL]));
-        let label = if part == Part::Status { &stored_label } else { &sent_label }.as_deref();
+        let [stored_label, sent_label] = [stored_metadata, sent_metadata]
+            .map(|metadata| metadata?.string_at(&["labels", MODE_LABEL]));
+        let label = if part == Part::Status {
+            &stored_label
+        } else {
+            &sent_label
+        }
+        .as_deref();
         let mode = endpoint.mode().as_str();
         // The API server calls an entry when either revision has its label, so also for the write that changes the label.
-        let is_leaving = self.request.namespace.is_empty() && stored_label.is_some() && label != Some(mode);
+        let is_leaving =
+            self.request.namespace.is_empty() && stored_label.is_some() && label != Some(mode);
         if is_leaving && Mode::ALL.iter().any(|other| label == Some(other.as_str())) {
             return Some(self.skip("the object's label names another mode", None));
         }
@@ -128,14 +194,24 @@ impl Review<'_> {
             return None;
         }
         let mut patch = Patch::default();
-        if endpoint != Endpoint::Validate && part == Part::Main && rules.stamping() != Stamping::Copied {
+        if endpoint != Endpoint::Validate
+            && part == Part::Main
+            && rules.stamping() != Stamping::Copied
+        {
             set_stamp(&mut patch, sent, None);
         }
         Some(self.skip("the object has opted out", patch.into_json()))
     }
 
     fn skip(&self, why: &str, patch: Option<String>) -> Answer {
-        self.reply(Outcome::Skipped, why.into(), Reply { patch, ..Reply::default() })
+        self.reply(
+            Outcome::Skipped,
+            why.into(),
+            Reply {
+                patch,
+                ..Reply::default()
+            },
+        )
     }
 
     fn report(
@@ -148,19 +224,36 @@ impl Review<'_> {
     ) -> Answer {
         // A second invocation finds a held write identical, and the API server logs an annotation that changes.
         if outcome != Outcome::Judged(Verdict::Identical) {
-            reply.audit_annotations.insert("verdict", outcome.as_str().into());
-            reply.audit_annotations.extend((!summary.is_empty()).then(|| ("changed", summary.clone())));
+            reply
+                .audit_annotations
+                .insert("verdict", outcome.as_str().into());
+            reply
+                .audit_annotations
+                .extend((!summary.is_empty()).then(|| ("changed", summary.clone())));
         }
-        Answer { held_bytes, manager: judgement.manager().map(String::from), ..self.reply(outcome, summary, reply) }
+        Answer {
+            held_bytes,
+            manager: judgement.manager().map(String::from),
+            ..self.reply(outcome, summary, reply)
+        }
     }
 }
 
 /// Nobody who reads a denial can fix these, and they would retry for ever. To pose as one gains a writer only
 /// `nullify`, so the field manager's word is enough.
 fn is_kubernetes_itself(user: &str, field_manager: Option<&str>) -> bool {
-    const COMPONENTS: [&str; 6] =
-        ["kube-controller-manager", "cloud-controller-manager", "kube-scheduler", "kube-proxy", "kubelet", "apiserver"];
+    const COMPONENTS: [&str; 6] = [
+        "kube-controller-manager",
+        "cloud-controller-manager",
+        "kube-scheduler",
+        "kube-proxy",
+        "kubelet",
+        "apiserver",
+    ];
     user.starts_with("system:serviceaccount:kube-system:")
         || user.starts_with("system:node:")
-        || [user.strip_prefix("system:"), field_manager].into_iter().flatten().any(|name| COMPONENTS.contains(&name))
+        || [user.strip_prefix("system:"), field_manager]
+            .into_iter()
+            .flatten()
+            .any(|name| COMPONENTS.contains(&name))
 }

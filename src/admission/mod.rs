@@ -118,7 +118,11 @@ impl<'a> Review<'a> {
     pub fn parse(body: &'a [u8]) -> Result<Self, Malformed> {
         let refuse = |cause: &dyn std::fmt::Display| Malformed(printable(&cause.to_string(), 300));
         let text = std::str::from_utf8(body).map_err(|error| refuse(&error))?;
-        let Incoming { api_version, kind, request } = serde_json::from_str(text).map_err(|error| refuse(&error))?;
+        let Incoming {
+            api_version,
+            kind,
+            request,
+        } = serde_json::from_str(text).map_err(|error| refuse(&error))?;
         if api_version != wire::API_VERSION || kind != wire::KIND {
             return Err(refuse(&format_args!("it is a {api_version} {kind}")));
         }
@@ -146,17 +150,35 @@ impl<'a> Review<'a> {
 
     /// Judges the write. The same arguments always give the same answer.
     pub fn answer(&self, endpoint: Endpoint, rulebook: &Rulebook, now: Timestamp) -> Answer {
-        self.decide(endpoint, rulebook, now).unwrap_or_else(|cause| self.unjudged(&cause.to_string()))
+        self.decide(endpoint, rulebook, now)
+            .unwrap_or_else(|cause| self.unjudged(&cause.to_string()))
     }
 
     /// Lets the write through untouched.
     pub fn unjudged(&self, cause: &str) -> Answer {
         let summary = printable(cause, 200);
-        let audit_annotations = [("verdict", Outcome::Unjudged.as_str().into()), ("cause", summary.clone())].into();
-        self.reply(Outcome::Unjudged, summary, Reply { audit_annotations, ..Reply::default() })
+        let audit_annotations = [
+            ("verdict", Outcome::Unjudged.as_str().into()),
+            ("cause", summary.clone()),
+        ]
+        .into();
+        self.reply(
+            Outcome::Unjudged,
+            summary,
+            Reply {
+                audit_annotations,
+                ..Reply::default()
+            },
+        )
     }
 
     fn reply(&self, outcome: Outcome, summary: String, reply: Reply) -> Answer {
-        Answer { body: reply.into_body(&self.request.uid), outcome, held_bytes: 0, manager: None, summary }
+        Answer {
+            body: reply.into_body(&self.request.uid),
+            outcome,
+            held_bytes: 0,
+            manager: None,
+            summary,
+        }
     }
 }

@@ -103,8 +103,15 @@ impl Reply {
         };
         // Strings and maps of strings always serialize.
         let response = serde_json::to_string(&response).unwrap_or_default();
-        let mut body =
-            [r#"{"apiVersion":""#, API_VERSION, r#"","kind":""#, KIND, r#"","response":"#, &response].concat();
+        let mut body = [
+            r#"{"apiVersion":""#,
+            API_VERSION,
+            r#"","kind":""#,
+            KIND,
+            r#"","response":"#,
+            &response,
+        ]
+        .concat();
         if let Some(patch) = self.patch {
             // Base64 needs no escaping, so a large patch is encoded straight into its place.
             body.pop();

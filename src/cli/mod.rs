@@ -46,7 +46,8 @@ pub fn main() -> ExitCode {
     if is_kubectl_plugin() {
         parser = parser.bin_name("kubectl fixpoint");
     }
-    let command = Command::from_arg_matches(&parser.get_matches()).unwrap_or_else(|error| error.exit());
+    let command =
+        Command::from_arg_matches(&parser.get_matches()).unwrap_or_else(|error| error.exit());
     match run(command) {
         Ok(code) => code,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
@@ -60,8 +61,13 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     // This fails only if the program that embeds us has chosen a provider, which serves as well.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKER_THREADS);
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let threads = std::thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(MAX_WORKER_THREADS);
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(threads)
+        .enable_all()
+        .build()?;
     let result = runtime.block_on(async {
         match command {
             Command::Inspect(command) => inspect::run(command).await,
@@ -86,7 +92,9 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
 
 fn is_kubectl_plugin() -> bool {
     let program = std::env::args_os().next().unwrap_or_default();
-    Path::new(&program).file_stem().is_some_and(|name| name == "kubectl-fixpoint")
+    Path::new(&program)
+        .file_stem()
+        .is_some_and(|name| name == "kubectl-fixpoint")
 }
 
 /// Whether our reader has left, as `head` does. A broken connection to the cluster is wrapped in kube's error.
@@ -100,13 +108,19 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
 pub(crate) fn one_line(error: &anyhow::Error) -> String {
     let mut line = String::new();
     for cause in error.chain() {
-        let refusal = cause.downcast_ref::<kube::Error>().and_then(|error| match error {
-            kube::Error::Api(status) => Some(status.message.clone()),
-            _ => None,
-        });
+        let refusal = cause
+            .downcast_ref::<kube::Error>()
+            .and_then(|error| match error {
+                kube::Error::Api(status) => Some(status.message.clone()),
+                _ => None,
+            });
         let text = refusal.clone().unwrap_or_else(|| cause.to_string());
         if !line.contains(&text) {
-            line = if line.is_empty() { text } else { format!("{line}: {text}") };
+            line = if line.is_empty() {
+                text
+            } else {
+                format!("{line}: {text}")
+            };
         }
         if refusal.is_some() {
             break;

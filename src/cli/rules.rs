@@ -45,13 +45,17 @@ pub(super) async fn run(args: Args) -> Result<ExitCode> {
     let mut served = None;
     if let Some(client) = &client {
         served = KnownKind::find(&args.kind, &KnownKind::served(client).await?)?;
-        let wanted = served.as_ref().map_or(Wanted::Nothing, |kind| Wanted::Kind(&kind.resource));
+        let wanted = served
+            .as_ref()
+            .map_or(Wanted::Nothing, |kind| Wanted::Kind(&kind.resource));
         fetched = fetched.with_cluster(client, wanted).await?;
     }
     let is_missing = client.is_some() && served.is_none();
     let kind = served.map_or_else(|| args.find_unserved(&fetched, is_missing), Ok)?;
     if is_missing {
-        fetched.notes.push("the cluster does not serve this kind".into());
+        fetched
+            .notes
+            .push("the cluster does not serve this kind".into());
     }
 
     let report = Report::new(&kind, args.namespace.as_deref(), &fetched, client.is_some());
@@ -70,7 +74,9 @@ impl Args {
             return Ok(None);
         }
         let connect = async {
-            let Some(client) = self.connection.client_if_configured().await? else { return Ok(None) };
+            let Some(client) = self.connection.client_if_configured().await? else {
+                return Ok(None);
+            };
             reach(&client).await.map(|()| Some(client))
         };
         match connect.await {
@@ -83,13 +89,29 @@ impl Args {
     }
 
     fn find_unserved(&self, fetched: &Fetched, has_cluster: bool) -> Result<KnownKind> {
-        let in_policies = fetched.policies.iter().flat_map(|(_, policy)| policy.matches());
+        let in_policies = fetched
+            .policies
+            .iter()
+            .flat_map(|(_, policy)| policy.matches());
         let known = KnownKind::offline(in_policies.chain(Rulebook::catalog_matches()));
-        KnownKind::find(&self.kind, &known)?.or_else(|| KnownKind::spelt_out(&self.kind)).with_context(|| {
-            let lack = if has_cluster { "the cluster has no kind" } else { "without a cluster, there is no kind" };
-            let why = fetched.notes.iter().map(|note| format!(" ({note})")).collect::<String>();
-            format!("{lack} called {:?}{why}; write it out, as in Deployment or Widget.example.com", self.kind)
-        })
+        KnownKind::find(&self.kind, &known)?
+            .or_else(|| KnownKind::spelt_out(&self.kind))
+            .with_context(|| {
+                let lack = if has_cluster {
+                    "the cluster has no kind"
+                } else {
+                    "without a cluster, there is no kind"
+                };
+                let why = fetched
+                    .notes
+                    .iter()
+                    .map(|note| format!(" ({note})"))
+                    .collect::<String>();
+                format!(
+                    "{lack} called {:?}{why}; write it out, as in Deployment or Widget.example.com",
+                    self.kind
+                )
+            })
     }
 }
 
@@ -126,16 +148,47 @@ struct Line<'a> {
 }
 
 impl<'a> Report<'a> {
-    fn new(known: &'a KnownKind, namespace: Option<&'a str>, fetched: &'a Fetched, cluster_consulted: bool) -> Self {
-        let kube::core::ApiResource { group, version, kind, .. } = &known.resource;
+    fn new(
+        known: &'a KnownKind,
+        namespace: Option<&'a str>,
+        fetched: &'a Fetched,
+        cluster_consulted: bool,
+    ) -> Self {
+        let kube::core::ApiResource {
+            group,
+            version,
+            kind,
+            ..
+        } = &known.resource;
         let namespace = namespace.filter(|_| !known.is_cluster_scoped);
-        let rules = fetched.rulebook.for_kind(group, version, kind, namespace.unwrap_or_default());
+        let rules = fetched
+            .rulebook
+            .for_kind(group, version, kind, namespace.unwrap_or_default());
         let mut notes = fetched.notes.clone();
-        for (_, policy) in fetched.policies.iter().filter(|_| namespace.is_none() && !known.is_cluster_scoped) {
-            let covers = |namespace: &str| policy.matches().iter().any(|entry| entry.covers(group, kind, namespace));
-            let listed = policy.matches().iter().flat_map(|entry| entry.namespaces.iter().flatten());
-            if let Some(example) = listed.into_iter().find(|namespace| covers(namespace)).filter(|_| !covers("")) {
-                notes.push(format!("policy/{} applies only in some namespaces: try -n {example}", policy.name()));
+        for (_, policy) in fetched
+            .policies
+            .iter()
+            .filter(|_| namespace.is_none() && !known.is_cluster_scoped)
+        {
+            let covers = |namespace: &str| {
+                policy
+                    .matches()
+                    .iter()
+                    .any(|entry| entry.covers(group, kind, namespace))
+            };
+            let listed = policy
+                .matches()
+                .iter()
+                .flat_map(|entry| entry.namespaces.iter().flatten());
+            if let Some(example) = listed
+                .into_iter()
+                .find(|namespace| covers(namespace))
+                .filter(|_| !covers(""))
+            {
+                notes.push(format!(
+                    "policy/{} applies only in some namespaces: try -n {example}",
+                    policy.name()
+                ));
             }
         }
         Self {
@@ -167,21 +220,47 @@ impl<'a> Line<'a> {
             Tier::Schema => "schema",
             Tier::Default => "default",
         };
-        let owner = fetched.policies.iter().find(|(_, policy)| policy.holds(rule));
-        let origin = owner.map(|(file, _)| file.as_ref().map_or("cluster".into(), |file| file.display().to_string()));
+        let owner = fetched
+            .policies
+            .iter()
+            .find(|(_, policy)| policy.holds(rule));
+        let origin = owner.map(|(file, _)| {
+            file.as_ref()
+                .map_or("cluster".into(), |file| file.display().to_string())
+        });
         let (path, treatment, reason) = (rule.path(), rule.to_string(), source.reason.as_deref());
-        Self { path, treatment, source: &source.name, tier, origin, reason }
+        Self {
+            path,
+            treatment,
+            source: &source.name,
+            tier,
+            origin,
+            reason,
+        }
     }
 }
 
 impl Display for Report<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let shown = |text: &str| printable(text, MAX_SHOWN_CHARS);
-        let version = self.version.map(|version| format!(" {version}")).unwrap_or_default();
-        let namespace = self.namespace.map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
-        writeln!(f, "kind:     {}", shown(&format!("{}{version}{namespace}", self.name)))?;
-        let cluster =
-            if self.cluster_consulted { "consulted" } else { "not consulted, so its policies and CRDs are left out" };
+        let version = self
+            .version
+            .map(|version| format!(" {version}"))
+            .unwrap_or_default();
+        let namespace = self
+            .namespace
+            .map(|namespace| format!(" in namespace {namespace}"))
+            .unwrap_or_default();
+        writeln!(
+            f,
+            "kind:     {}",
+            shown(&format!("{}{version}{namespace}", self.name))
+        )?;
+        let cluster = if self.cluster_consulted {
+            "consulted"
+        } else {
+            "not consulted, so its policies and CRDs are left out"
+        };
         writeln!(f, "cluster:  {cluster}")?;
         let schema = match self.status_subresource {
             Some(true) => "known, with a status subresource",
@@ -191,24 +270,55 @@ impl Display for Report<'_> {
         writeln!(f, "schema:   {schema}")?;
         writeln!(f, "stamp:    {}", self.stamp)?;
         if !self.reviewed {
-            writeln!(f, "note:     the webhook never sees this kind; only the commands use these rules")?;
+            writeln!(
+                f,
+                "note:     the webhook never sees this kind; only the commands use these rules"
+            )?;
         }
-        self.notes.iter().try_for_each(|note| writeln!(f, "note:     {}", shown(note)))?;
+        self.notes
+            .iter()
+            .try_for_each(|note| writeln!(f, "note:     {}", shown(note)))?;
 
-        writeln!(f, "\nA rule beats those below it. A difference that no rule covers is significant.")?;
-        for lines in self.rules.chunk_by(|a, b| (a.source, &a.origin) == (b.source, &b.origin)) {
-            let Line { source, tier, origin, reason, .. } = &lines[0];
+        writeln!(
+            f,
+            "\nA rule beats those below it. A difference that no rule covers is significant."
+        )?;
+        for lines in self
+            .rules
+            .chunk_by(|a, b| (a.source, &a.origin) == (b.source, &b.origin))
+        {
+            let Line {
+                source,
+                tier,
+                origin,
+                reason,
+                ..
+            } = &lines[0];
             let origin = origin.as_deref().unwrap_or(tier);
             writeln!(
                 f,
                 "\n{}",
-                shown(&if origin == *source { origin.into() } else { format!("{source} ({origin})") })
+                shown(&if origin == *source {
+                    origin.into()
+                } else {
+                    format!("{source} ({origin})")
+                })
             )?;
-            reason.iter().try_for_each(|reason| writeln!(f, "  # {}", shown(reason)))?;
+            reason
+                .iter()
+                .try_for_each(|reason| writeln!(f, "  # {}", shown(reason)))?;
             let widths = lines.iter().map(|line| line.path.chars().count());
-            let width = widths.filter(|width| *width <= MAX_PATH_COLUMN).max().unwrap_or_default();
+            let width = widths
+                .filter(|width| *width <= MAX_PATH_COLUMN)
+                .max()
+                .unwrap_or_default();
             for line in lines {
-                writeln!(f, "  {:width$}  {}", shown(line.path), shown(&line.treatment))?;
+                writeln!(
+                    f,
+                    "  {:width$}  {}",
+                    shown(line.path),
+                    shown(&line.treatment)
+                )?;
             }
         }
         Ok(())

@@ -12,7 +12,8 @@ use crate::cluster::{Connection, LiveRules};
 use crate::server::certificates::{Installation, PemFiles, Source};
 use crate::server::{self, Settings, log};
 
-const KUBECONFIG_HELP: &str = "The kubeconfig to use [default: KUBECONFIG, then the pod's service account, else none]";
+const KUBECONFIG_HELP: &str =
+    "The kubeconfig to use [default: KUBECONFIG, then the pod's service account, else none]";
 
 #[derive(clap::Args)]
 #[command(mut_arg("kubeconfig", |flag| flag.help(KUBECONFIG_HELP)))]
@@ -60,9 +61,16 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 async fn serve(args: Args, log: &log::Log) -> anyhow::Result<()> {
     // A server writes to its cluster, so it does not fall back on whichever one ~/.kube/config points at.
-    let is_named =
-        ["KUBECONFIG", "KUBERNETES_SERVICE_HOST"].map(std::env::var_os).iter().flatten().any(|v| !v.is_empty());
-    let client = if is_named || args.connection.is_explicit() { Some(args.connection.client().await?) } else { None };
+    let is_named = ["KUBECONFIG", "KUBERNETES_SERVICE_HOST"]
+        .map(std::env::var_os)
+        .iter()
+        .flatten()
+        .any(|v| !v.is_empty());
+    let client = if is_named || args.connection.is_explicit() {
+        Some(args.connection.client().await?)
+    } else {
+        None
+    };
     let certificates = match args.tls_cert.zip(args.tls_key) {
         Some((certificate, key)) => Source::Files(PemFiles { certificate, key }),
         None => {

@@ -68,10 +68,19 @@ enum Uncooperative {
 pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let client = args.connection.client().await?;
     let knows_mode = check_mode(&client, &args).await?;
-    let kinds = kinds(&client, &args).await.context("cannot list the cluster's kinds")?;
-    let mut job = Job { client, args, fates: BTreeMap::new(), forbidden: Vec::new() };
+    let kinds = kinds(&client, &args)
+        .await
+        .context("cannot list the cluster's kinds")?;
+    let mut job = Job {
+        client,
+        args,
+        fates: BTreeMap::new(),
+        forbidden: Vec::new(),
+    };
     for (index, kind) in kinds.iter().enumerate() {
-        let result = job.visit_kind(kind, &format!("kind {} of {}", index + 1, kinds.len())).await;
+        let result = job
+            .visit_kind(kind, &format!("kind {} of {}", index + 1, kinds.len()))
+            .await;
         show_progress("");
         result?;
     }
@@ -79,8 +88,16 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 /// Fails if the namespace is in the wrong mode, and returns whether its mode could be read.
-async fn check_mode(client: &Client, Args { namespace, remove, .. }: &Args) -> anyhow::Result<bool> {
-    let found = match Api::<Namespace>::all(client.clone()).get_metadata(namespace).await {
+async fn check_mode(
+    client: &Client,
+    Args {
+        namespace, remove, ..
+    }: &Args,
+) -> anyhow::Result<bool> {
+    let found = match Api::<Namespace>::all(client.clone())
+        .get_metadata(namespace)
+        .await
+    {
         // A tenant may not read its own Namespace. The dry runs will tell as well.
         Err(kube::Error::Api(status)) if status.is_forbidden() => return Ok(false),
         found => found.with_context(|| format!("cannot read namespace {namespace}"))?,
@@ -88,27 +105,44 @@ async fn check_mode(client: &Client, Args { namespace, remove, .. }: &Args) -> a
     let label = format!("kubectl label --overwrite namespace {namespace} {MODE_LABEL}");
     match (found.labels().get(MODE_LABEL).map(String::as_str), remove) {
         (Some(mode @ ("nullify" | "reject")), true) => {
-            bail!("namespace {namespace} is in {mode} mode, where the webhook keeps stamps; first run `{label}-`")
+            bail!(
+                "namespace {namespace} is in {mode} mode, where the webhook keeps stamps; first run `{label}-`"
+            )
         }
         (Some("nullify" | "reject"), false) | (_, true) => Ok(true),
         (Some("audit"), _) => {
-            bail!("namespace {namespace} is in audit mode, which does not stamp; run `{label}=nullify`")
+            bail!(
+                "namespace {namespace} is in audit mode, which does not stamp; run `{label}=nullify`"
+            )
         }
         _ => bail!("namespace {namespace} has not opted in; run `{label}=nullify`"),
     }
 }
 
 async fn kinds(client: &Client, args: &Args) -> kube::Result<Vec<ApiResource>> {
-    let (discovery, rulebook) = (Discovery::new(client.clone()).run_aggregated().await?, Rulebook::builtin());
-    let is_stamped = |ApiResource { group, version, kind, .. }: &ApiResource| {
-        rulebook.for_kind(group, version, kind, &args.namespace).stamping() != Stamping::Copied
+    let (discovery, rulebook) = (
+        Discovery::new(client.clone()).run_aggregated().await?,
+        Rulebook::builtin(),
+    );
+    let is_stamped = |ApiResource {
+                          group,
+                          version,
+                          kind,
+                          ..
+                      }: &ApiResource| {
+        rulebook
+            .for_kind(group, version, kind, &args.namespace)
+            .stamping()
+            != Stamping::Copied
     };
-    let mut kinds: Vec<_> = (discovery.groups().flat_map(|group| group.resources_by_stability()))
-        .filter(|(_, can)| can.scope == Scope::Namespaced)
-        .filter(|(_, can)| can.supports_operation(verbs::LIST) && can.supports_operation(verbs::PATCH))
-        .map(|(kind, _)| kind)
-        .filter(|kind| !never_reviewed(&kind.group, &kind.kind) && (args.remove || is_stamped(kind)))
-        .collect();
+    let mut kinds: Vec<_> = (discovery
+        .groups()
+        .flat_map(|group| group.resources_by_stability()))
+    .filter(|(_, can)| can.scope == Scope::Namespaced)
+    .filter(|(_, can)| can.supports_operation(verbs::LIST) && can.supports_operation(verbs::PATCH))
+    .map(|(kind, _)| kind)
+    .filter(|kind| !never_reviewed(&kind.group, &kind.kind) && (args.remove || is_stamped(kind)))
+    .collect();
     // Copies go last, or their owner's controller would put them back.
     kinds.sort_by_cached_key(|kind| (!is_stamped(kind), display_name(kind)));
     Ok(kinds)
@@ -144,7 +178,10 @@ impl Job {
             };
             for object in &list.items {
                 let fate = self.visit(&api, object).await;
-                self.record(&printable(&format!("{kind}/{}", object.name_any()), 600), fate)?;
+                self.record(
+                    &printable(&format!("{kind}/{}", object.name_any()), 600),
+                    fate,
+                )?;
                 self.show_progress(position);
             }
             match list.metadata.continue_.filter(|token| !token.is_empty()) {
@@ -158,7 +195,11 @@ impl Job {
         let mut attempts_left = ATTEMPTS;
         loop {
             attempts_left -= 1;
-            let fate = if self.args.remove { self.unstamp(api, object).await } else { self.stamp(api, object).await };
+            let fate = if self.args.remove {
+                self.unstamp(api, object).await
+            } else {
+                self.stamp(api, object).await
+            };
             match fate.as_ref().err().and_then(|error| error.downcast_ref()) {
                 Some(kube::Error::Api(status)) if status.is_not_found() => return Ok(Fate::Exempt),
                 Some(kube::Error::Api(status)) if status.is_conflict() && attempts_left > 0 => {}
@@ -170,14 +211,21 @@ impl Job {
     async fn stamp(&self, api: &Api<Metadata>, object: &Metadata) -> anyhow::Result<Fate> {
         let name = object.name_any();
         let answer = set_stamp(api, &name, Some(QUESTION), None, true).await?;
-        let is_off = answer.labels().get(MODE_LABEL).is_some_and(|mode| mode == "off");
+        let is_off = answer
+            .labels()
+            .get(MODE_LABEL)
+            .is_some_and(|mode| mode == "off");
         match stamp_of(&answer) {
             _ if is_off || answer.metadata.deletion_timestamp.is_some() => Ok(Fate::Exempt),
             None => Ok(Fate::Exempt),
             Some(QUESTION) => Err(Uncooperative::Absent.into()),
             hash if hash == stamp_of(object) => Ok(Fate::Unchanged),
             _ if self.args.dry_run => Ok(Fate::Changed),
-            hash => Ok(set_stamp(api, &name, hash, answer.resource_version(), false).await.map(|_| Fate::Changed)?),
+            hash => Ok(
+                set_stamp(api, &name, hash, answer.resource_version(), false)
+                    .await
+                    .map(|_| Fate::Changed)?,
+            ),
         }
     }
 
@@ -186,7 +234,11 @@ impl Job {
             return Ok(Fate::Unchanged);
         }
         let written = set_stamp(api, &object.name_any(), None, None, self.args.dry_run).await?;
-        if stamp_of(&written).is_some() { Err(Uncooperative::Restoring.into()) } else { Ok(Fate::Changed) }
+        if stamp_of(&written).is_some() {
+            Err(Uncooperative::Restoring.into())
+        } else {
+            Ok(Fate::Changed)
+        }
     }
 
     fn record(&mut self, what: &str, fate: anyhow::Result<Fate>) -> anyhow::Result<()> {
@@ -201,14 +253,22 @@ impl Job {
         };
         if fate == Fate::Changed {
             // A reader that has left, as `head` does, is no reason to stop half way.
-            let _ = writeln!(io::stdout(), "{what} {}{}", self.verb(), self.dry_run_note());
+            let _ = writeln!(
+                io::stdout(),
+                "{what} {}{}",
+                self.verb(),
+                self.dry_run_note()
+            );
         }
         *self.fates.entry(fate).or_default() += 1;
         Ok(())
     }
 
     fn show_progress(&self, position: &str) {
-        show_progress(&format!("{position}, {} objects so far", self.fates.values().sum::<usize>()));
+        show_progress(&format!(
+            "{position}, {} objects so far",
+            self.fates.values().sum::<usize>()
+        ));
     }
 
     fn conclude(&self, knows_mode: bool) -> anyhow::Result<ExitCode> {
@@ -217,21 +277,37 @@ impl Job {
             if self.fates.is_empty() {
                 bail!("found no objects, and you may not list: {kinds}");
             }
-            let _ = writeln!(io::stderr(), "skipped, because you may not list them: {kinds}");
+            let _ = writeln!(
+                io::stderr(),
+                "skipped, because you may not list them: {kinds}"
+            );
         }
-        let [changed, unchanged, exempt, failed] = [Fate::Changed, Fate::Unchanged, Fate::Exempt, Fate::Failed]
-            .map(|fate| self.fates.get(&fate).copied().unwrap_or(0));
+        let [changed, unchanged, exempt, failed] =
+            [Fate::Changed, Fate::Unchanged, Fate::Exempt, Fate::Failed]
+                .map(|fate| self.fates.get(&fate).copied().unwrap_or(0));
         if !knows_mode && exempt > 0 && changed + unchanged == 0 {
-            bail!("the webhook stamped nothing; the namespace, which you may not read, is probably in audit mode");
+            bail!(
+                "the webhook stamped nothing; the namespace, which you may not read, is probably in audit mode"
+            );
         }
         let (verb, note) = (self.verb(), self.dry_run_note());
-        let _ =
-            writeln!(io::stdout(), "{changed} {verb}, {unchanged} unchanged, {exempt} exempt, {failed} failed{note}");
-        Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        let _ = writeln!(
+            io::stdout(),
+            "{changed} {verb}, {unchanged} unchanged, {exempt} exempt, {failed} failed{note}"
+        );
+        Ok(if failed == 0 {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        })
     }
 
     fn verb(&self) -> &'static str {
-        if self.args.remove { "unstamped" } else { "stamped" }
+        if self.args.remove {
+            "unstamped"
+        } else {
+            "stamped"
+        }
     }
 
     fn dry_run_note(&self) -> &'static str {
@@ -240,7 +316,10 @@ impl Job {
 }
 
 fn stamp_of(object: &Metadata) -> Option<&str> {
-    object.annotations().get(STAMP_ANNOTATION).map(String::as_str)
+    object
+        .annotations()
+        .get(STAMP_ANNOTATION)
+        .map(String::as_str)
 }
 
 async fn set_stamp(
@@ -254,7 +333,11 @@ async fn set_stamp(
     if let Some(version) = if_version {
         patch["metadata"]["resourceVersion"] = version.into();
     }
-    let params = PatchParams { dry_run, field_manager: Some("fixpoint".into()), ..PatchParams::default() };
+    let params = PatchParams {
+        dry_run,
+        field_manager: Some("fixpoint".into()),
+        ..PatchParams::default()
+    };
     api.patch(name, &params, &Patch::Merge(patch)).await
 }
 

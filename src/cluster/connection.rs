@@ -20,22 +20,33 @@ pub struct Connection {
 impl Connection {
     /// A client, or an error that says how to name a cluster.
     pub async fn client(&self) -> Result<Client> {
-        self.client_if_configured().await?.context("no cluster is configured: set KUBECONFIG or pass --kubeconfig")
+        self.client_if_configured()
+            .await?
+            .context("no cluster is configured: set KUBECONFIG or pass --kubeconfig")
     }
 
     /// `None` when nothing names a cluster. A configuration that is there but broken is an error.
     pub async fn client_if_configured(&self) -> Result<Option<Client>> {
         let config = match self.kubeconfig().context("cannot read the kubeconfig")? {
             Some(kubeconfig) => {
-                let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
-                Config::from_custom_kubeconfig(kubeconfig, &options).await.context("cannot use the kubeconfig")?
+                let options = KubeConfigOptions {
+                    context: self.context.clone(),
+                    ..Default::default()
+                };
+                Config::from_custom_kubeconfig(kubeconfig, &options)
+                    .await
+                    .context("cannot use the kubeconfig")?
             }
             None if env::var_os("KUBERNETES_SERVICE_HOST").is_some() => {
                 Config::incluster().context("cannot use the pod's service account")?
             }
             None => return Ok(None),
         };
-        Ok(Some(config.try_into().context("cannot make a client for the cluster")?))
+        Ok(Some(
+            config
+                .try_into()
+                .context("cannot make a client for the cluster")?,
+        ))
     }
 
     /// Whether a flag names the cluster, so that doing without it would ignore the user.
@@ -51,7 +62,9 @@ impl Connection {
             return Ok(Some(kubeconfig));
         }
         let in_home = env::home_dir().is_some_and(|home| home.join(".kube/config").exists());
-        Ok((in_home || self.context.is_some()).then(Kubeconfig::read).transpose()?)
+        Ok((in_home || self.context.is_some())
+            .then(Kubeconfig::read)
+            .transpose()?)
     }
 }
 
@@ -59,6 +72,9 @@ impl Connection {
 pub(super) fn cause_of(error: &kube::Error) -> String {
     match error {
         kube::Error::Api(status) => status.message.clone(),
-        other => anyhow::Chain::new(other).last().unwrap_or(other).to_string(),
+        other => anyhow::Chain::new(other)
+            .last()
+            .unwrap_or(other)
+            .to_string(),
     }
 }

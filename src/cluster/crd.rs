@@ -15,7 +15,11 @@ const OPTIONS: [(&str, &str, &[&str]); 6] = [
     ("mask", "has(self.mask)", &["volatile"]),
     ("separator", "has(self.separator)", &["delimited"]),
     ("prefix", "has(self.prefix)", &["delimited"]),
-    ("rewrite: true", "has(self.rewrite) && self.rewrite", &["unordered", "quantity"]),
+    (
+        "rewrite: true",
+        "has(self.rewrite) && self.rewrite",
+        &["unordered", "quantity"],
+    ),
 ];
 
 /// What `manifests/chart/files/writepolicy-crd.yaml` holds.
@@ -57,10 +61,19 @@ pub fn writepolicy_crd() -> Value {
 fn spec_schema() -> Value {
     let check = |rule: &str, message: &str| json!({"rule": rule, "message": message});
     let mut checks = Vec::from(OPTIONS.map(|(option, is_set, treatments)| {
-        let rule = format!("!({is_set}) || self.treatAs in ['{}']", treatments.join("', '"));
-        check(&rule, &format!("{option} needs treatAs: {}", treatments.join(" or ")))
+        let rule = format!(
+            "!({is_set}) || self.treatAs in ['{}']",
+            treatments.join("', '")
+        );
+        check(
+            &rule,
+            &format!("{option} needs treatAs: {}", treatments.join(" or ")),
+        )
     }));
-    checks.push(check("self.treatAs != 'delimited' || has(self.separator)", "treatAs: delimited needs a separator"));
+    checks.push(check(
+        "self.treatAs != 'delimited' || has(self.separator)",
+        "treatAs: delimited needs a separator",
+    ));
 
     let mut spec = schema_of::<PolicySpec>();
     spec["properties"]["match"]["minItems"] = 1.into();
@@ -74,13 +87,18 @@ fn schema_of<T: JsonSchema>() -> Value {
         settings.inline_subschemas = true;
         settings.meta_schema = None;
     });
-    let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    let mut schema = settings
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value();
     make_structural(&mut schema);
     schema
 }
 
 fn make_structural(schema: &mut Value) {
-    let Some(keywords) = schema.as_object_mut() else { return };
+    let Some(keywords) = schema.as_object_mut() else {
+        return;
+    };
     for unwanted in ["title", "default", "nullable"] {
         keywords.remove(unwanted);
     }
@@ -92,7 +110,15 @@ fn make_structural(schema: &mut Value) {
     if let Some(Value::String(description)) = keywords.get_mut("description") {
         *description = description.replace('\n', " ");
     }
-    keywords.get_mut("items").into_iter().for_each(make_structural);
-    let properties = keywords.get_mut("properties").and_then(Value::as_object_mut);
-    properties.into_iter().flat_map(|properties| properties.values_mut()).for_each(make_structural);
+    keywords
+        .get_mut("items")
+        .into_iter()
+        .for_each(make_structural);
+    let properties = keywords
+        .get_mut("properties")
+        .and_then(Value::as_object_mut);
+    properties
+        .into_iter()
+        .flat_map(|properties| properties.values_mut())
+        .for_each(make_structural);
 }

@@ -65,12 +65,22 @@ impl Followed for Definition {
     fn keep(crd: Object<Self>) -> Vec<Learnt> {
         // Of two CRDs that claim one kind, only the one that is served has the name accepted.
         let (group, kind) = (crd.spec.group, crd.status.accepted_names.kind);
-        let served = crd.spec.versions.into_iter().filter(|version| version.served && !kind.is_empty());
+        let served = crd
+            .spec
+            .versions
+            .into_iter()
+            .filter(|version| version.served && !kind.is_empty());
         let mut budget = Budget::default();
         let learn = |version: Version| {
             let status_subresource = version.subresources.status.is_some();
-            let mut facts = SchemaFacts { status_subresource, custom: true, ..Default::default() };
-            match serde_json::from_str::<Validation>(version.schema.as_deref().map_or("{}", RawValue::get)) {
+            let mut facts = SchemaFacts {
+                status_subresource,
+                custom: true,
+                ..Default::default()
+            };
+            match serde_json::from_str::<Validation>(
+                version.schema.as_deref().map_or("{}", RawValue::get),
+            ) {
                 Ok(schema) => survey(&schema.root, &BTreeMap::new(), &mut budget, &mut facts),
                 // The API server has validated it, so only its depth can be at fault.
                 Err(_) => budget.exceeded = true,
@@ -79,7 +89,10 @@ impl Followed for Definition {
         };
         let kinds = served.map(learn).collect();
         if budget.exceeded {
-            tracing::warn!(crd = crd.metadata.name, "the schema is too large or too deep to learn all of it");
+            tracing::warn!(
+                crd = crd.metadata.name,
+                "the schema is too large or too deep to learn all of it"
+            );
         }
         kinds
     }

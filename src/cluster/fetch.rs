@@ -46,7 +46,9 @@ impl Wanted<'_> {
 /// Fails on an invalid file or a cluster that does not answer. What the user may not read becomes a note.
 pub async fn fetch_rulebook(client: Option<&Client>, paths: &[PathBuf]) -> Result<Fetched> {
     let fetched = Fetched::from_files(paths)?;
-    let Some(client) = client else { return Ok(fetched) };
+    let Some(client) = client else {
+        return Ok(fetched);
+    };
     reach(client).await?;
     fetched.with_cluster(client, Wanted::Everything).await
 }
@@ -54,19 +56,28 @@ pub async fn fetch_rulebook(client: Option<&Client>, paths: &[PathBuf]) -> Resul
 /// Gives up sooner than a real request would, which retries.
 pub(crate) async fn reach(client: &Client) -> Result<()> {
     let answer = tokio::time::timeout(FIRST_ANSWER, client.apiserver_version()).await;
-    let version = answer.context("no answer").and_then(|answer| answer.map_err(|error| anyhow!(cause_of(&error))));
+    let version = answer
+        .context("no answer")
+        .and_then(|answer| answer.map_err(|error| anyhow!(cause_of(&error))));
     version.map(drop).context("cannot reach the cluster")
 }
 
 impl Fetched {
     pub(crate) fn from_files(paths: &[PathBuf]) -> Result<Self> {
-        let policies = Texts::read(paths, None)?.compile()?.into_iter().map(|(file, policy)| (Some(file), policy));
+        let policies = Texts::read(paths, None)?
+            .compile()?
+            .into_iter()
+            .map(|(file, policy)| (Some(file), policy));
         Ok(Self::new(policies.collect(), &[], &[], Vec::new()))
     }
 
     /// Adds the cluster's policies, and the wanted schemas.
     pub(crate) async fn with_cluster(self, client: &Client, wanted: Wanted<'_>) -> Result<Self> {
-        let Self { mut policies, mut notes, .. } = self;
+        let Self {
+            mut policies,
+            mut notes,
+            ..
+        } = self;
         let definitions = async {
             match wanted {
                 Wanted::Kind(kind) if kind.group.contains('.') => {
@@ -89,8 +100,10 @@ impl Fetched {
             }
         }
 
-        let definitions = if_permitted(definitions).context("cannot read CustomResourceDefinitions")?;
-        let custom: Option<Vec<_>> = definitions.map(|store| store.into_values().flatten().collect());
+        let definitions =
+            if_permitted(definitions).context("cannot read CustomResourceDefinitions")?;
+        let custom: Option<Vec<_>> =
+            definitions.map(|store| store.into_values().flatten().collect());
         let reading = |location: &Location| match &custom {
             _ if !wanted.includes(&location.group) => Reading::Skip,
             Some(custom) => location.unless_among(custom),
@@ -100,8 +113,17 @@ impl Fetched {
         };
         let mut documents = Documents::default();
         let problems = documents.refresh(client, reading).await;
-        notes.extend(problems.iter().map(|problem| format!("some schemas are left out: {problem}")));
-        Ok(Self::new(policies, &documents.kinds(), &custom.unwrap_or_default(), notes))
+        notes.extend(
+            problems
+                .iter()
+                .map(|problem| format!("some schemas are left out: {problem}")),
+        );
+        Ok(Self::new(
+            policies,
+            &documents.kinds(),
+            &custom.unwrap_or_default(),
+            notes,
+        ))
     }
 
     fn new(
@@ -111,7 +133,11 @@ impl Fetched {
         notes: Vec<String>,
     ) -> Self {
         let compiled = policies.iter().map(|(_, policy)| policy.clone()).collect();
-        Self { rulebook: Rulebook::new(compiled, schemas(openapi, custom)), notes, policies }
+        Self {
+            rulebook: Rulebook::new(compiled, schemas(openapi, custom)),
+            notes,
+            policies,
+        }
     }
 }
 

@@ -24,12 +24,14 @@ impl Texts {
     pub fn read(paths: &[PathBuf], earlier: Option<&Self>) -> Result<Self> {
         let mut texts = BTreeMap::new();
         for path in paths {
-            let files = files_at(path).with_context(|| format!("cannot read {}", path.display()))?;
+            let files =
+                files_at(path).with_context(|| format!("cannot read {}", path.display()))?;
             for file in files {
                 let is_pipe = fs::metadata(&file).is_ok_and(|found| !found.is_file());
                 let text = match earlier.and_then(|earlier| earlier.0.get(&file)) {
                     Some(text) if is_pipe => text.clone(),
-                    _ => read_text(&file).with_context(|| format!("cannot read {}", file.display()))?,
+                    _ => read_text(&file)
+                        .with_context(|| format!("cannot read {}", file.display()))?,
                 };
                 texts.insert(file, text);
             }
@@ -38,7 +40,11 @@ impl Texts {
     }
 
     pub fn policies(&self) -> Result<Vec<Arc<Policy>>> {
-        Ok(self.compile()?.into_iter().map(|(_, policy)| policy).collect())
+        Ok(self
+            .compile()?
+            .into_iter()
+            .map(|(_, policy)| policy)
+            .collect())
     }
 
     /// Each policy with its file, in name order.
@@ -46,11 +52,21 @@ impl Texts {
         let mut by_name = BTreeMap::new();
         for (file, text) in &self.0 {
             // What a failed command leaves behind. Policies that are commented out were meant to go.
-            ensure!(!text.trim().is_empty(), "{}: the file is empty", file.display());
+            ensure!(
+                !text.trim().is_empty(),
+                "{}: the file is empty",
+                file.display()
+            );
             for policy in Policy::parse_all(text).with_context(|| file.display().to_string())? {
                 let name = policy.name().to_owned();
-                if let Some((other, _)) = by_name.insert(name.clone(), (file.clone(), Arc::new(policy))) {
-                    bail!("{}: a policy named {name:?} is already in {}", file.display(), other.display());
+                if let Some((other, _)) =
+                    by_name.insert(name.clone(), (file.clone(), Arc::new(policy)))
+                {
+                    bail!(
+                        "{}: a policy named {name:?} is already in {}",
+                        file.display(),
+                        other.display()
+                    );
                 }
             }
         }
@@ -69,7 +85,12 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
         // A mounted ConfigMap holds each file twice more, under `..data` and `..<date>`. Editors hide files so too.
         let hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
         let extension = file.extension().unwrap_or_default();
-        if !hidden && EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)) && !file.is_dir() {
+        if !hidden
+            && EXTENSIONS
+                .iter()
+                .any(|known| extension.eq_ignore_ascii_case(known))
+            && !file.is_dir()
+        {
             files.push(file);
         }
     }
@@ -77,13 +98,18 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn read_text(path: &Path) -> Result<String> {
-    let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?);
+    let decoder = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(File::open(path)?);
     let mut limited = decoder.take(MAX_FILE_BYTES + 1);
     let mut text = String::new();
     let outcome = limited.read_to_string(&mut text);
     ensure!(limited.limit() > 0, "a policy file may hold at most 1 MiB");
     match outcome {
-        Err(error) if error.kind() == ErrorKind::InvalidData => bail!("it is not UTF-8 text; save it as UTF-8"),
+        Err(error) if error.kind() == ErrorKind::InvalidData => {
+            bail!("it is not UTF-8 text; save it as UTF-8")
+        }
         outcome => Ok(outcome.map(|_| text)?),
     }
 }
@@ -98,12 +124,18 @@ pub(super) struct Reloader {
 
 impl Reloader {
     pub fn new(paths: Vec<PathBuf>, first: Texts) -> Self {
-        Self { paths, latest: Ok(first.clone()), settled: Ok(first.clone()), first }
+        Self {
+            paths,
+            latest: Ok(first.clone()),
+            settled: Ok(first.clone()),
+            first,
+        }
     }
 
     /// The outcome of a change, once two readings agree on it: a file that is being written may be valid but short.
     pub fn poll(&mut self) -> Option<Result<Vec<Arc<Policy>>, String>> {
-        let reading = Texts::read(&self.paths, Some(&self.first)).map_err(|error| format!("{error:#}"));
+        let reading =
+            Texts::read(&self.paths, Some(&self.first)).map_err(|error| format!("{error:#}"));
         if reading != self.latest {
             self.latest = reading;
             return None;

@@ -51,9 +51,16 @@ impl LiveRules {
     /// Fails if a policy file is invalid. It does not wait for the cluster: see [`Self::is_synced`].
     pub async fn start(paths: Vec<PathBuf>, client: Option<Client>) -> Result<Self> {
         let texts = Texts::read(&paths, None)?;
-        let sources = Sources { files: texts.policies()?, has_cluster: client.is_some(), ..Default::default() };
+        let sources = Sources {
+            files: texts.policies()?,
+            has_cluster: client.is_some(),
+            ..Default::default()
+        };
         let policies = sources.files.len();
-        let shared = Arc::new(Shared { published: watch::Sender::new(sources.publish()), sources: sources.into() });
+        let shared = Arc::new(Shared {
+            published: watch::Sender::new(sources.publish()),
+            sources: sources.into(),
+        });
 
         let mut tasks = JoinSet::new();
         if !paths.is_empty() {
@@ -67,7 +74,10 @@ impl LiveRules {
             tasks.spawn(follow_policies(shared.clone(), client.clone(), judged));
             tasks.spawn(policies::report(client, to_report));
         }
-        Ok(Self { shared, _tasks: Arc::new(tasks) })
+        Ok(Self {
+            shared,
+            _tasks: Arc::new(tasks),
+        })
     }
 
     pub fn current(&self) -> Arc<Rulebook> {
@@ -122,7 +132,12 @@ struct Sources {
 
 impl Sources {
     fn publish(&self) -> Published {
-        let valid: Vec<_> = self.policies.known.iter().filter_map(|verdict| verdict.0.clone()).collect();
+        let valid: Vec<_> = self
+            .policies
+            .known
+            .iter()
+            .filter_map(|verdict| verdict.0.clone())
+            .collect();
         let schemas = schemas(&self.openapi.known, &self.definitions.known);
         let watches = [
             (Definition::PLURAL, self.definitions.healthy),
@@ -139,7 +154,8 @@ impl Sources {
         };
         Published {
             rulebook: Arc::new(Rulebook::new([self.files.clone(), valid].concat(), schemas)),
-            synced: !self.has_cluster || (self.policies.synced && self.definitions.synced && self.openapi.synced),
+            synced: !self.has_cluster
+                || (self.policies.synced && self.definitions.synced && self.openapi.synced),
             health,
         }
     }
@@ -162,7 +178,11 @@ struct Source<T> {
 
 impl<T> Default for Source<T> {
     fn default() -> Self {
-        Self { known: Vec::new(), synced: false, healthy: false }
+        Self {
+            known: Vec::new(),
+            synced: false,
+            healthy: false,
+        }
     }
 }
 
@@ -181,7 +201,10 @@ impl<T: PartialEq> Source<T> {
 async fn reload_files(shared: Arc<Shared>, mut reloader: Reloader) {
     loop {
         sleep(FILE_POLL).await;
-        let Ok((outcome, returned)) = spawn_blocking(move || (reloader.poll(), reloader)).await else { return };
+        let Ok((outcome, returned)) = spawn_blocking(move || (reloader.poll(), reloader)).await
+        else {
+            return;
+        };
         reloader = returned;
         let Some(outcome) = outcome else { continue };
         match &outcome {
@@ -203,9 +226,18 @@ async fn follow_definitions(shared: Arc<Shared>, client: Client) {
     .await;
 }
 
-async fn follow_policies(shared: Arc<Shared>, client: Client, to_report: watch::Sender<Store<WritePolicy>>) {
+async fn follow_policies(
+    shared: Arc<Shared>,
+    client: Client,
+    to_report: watch::Sender<Store<WritePolicy>>,
+) {
     follow::<WritePolicy>(client, |store| {
-        let verdicts = store.map(|store| store.values().map(|judged| Verdict(judged.policy.clone().ok())).collect());
+        let verdicts = store.map(|store| {
+            store
+                .values()
+                .map(|judged| Verdict(judged.policy.clone().ok()))
+                .collect()
+        });
         shared.update(|sources| sources.policies.observe(verdicts, store.is_some()));
         // Only now, so that a policy which reads `Accepted` is in force on at least one replica.
         to_report.send_replace(store.cloned().unwrap_or_default());
@@ -223,12 +255,29 @@ async fn follow_openapi(shared: Arc<Shared>, client: Client) {
     loop {
         let custom = shared.sources().definitions.known.clone();
         let round = documents.refresh(&client, |location| location.unless_among(&custom));
-        let problems = timeout(OPENAPI_ROUND, round).await.unwrap_or_else(|_| vec!["it answers slowly".into()]);
-        for cause in problems.iter().filter(|problem| !last_problems.contains(*problem)) {
-            tracing::warn!(cause, "cannot learn all of the cluster's OpenAPI; keeping what is known and retrying");
+        let problems = timeout(OPENAPI_ROUND, round)
+            .await
+            .unwrap_or_else(|_| vec!["it answers slowly".into()]);
+        for cause in problems
+            .iter()
+            .filter(|problem| !last_problems.contains(*problem))
+        {
+            tracing::warn!(
+                cause,
+                "cannot learn all of the cluster's OpenAPI; keeping what is known and retrying"
+            );
         }
-        shared.update(|sources| sources.openapi.observe(Some(documents.kinds()), problems.is_empty()));
-        sleep(if problems.is_empty() { OPENAPI_POLL } else { OPENAPI_RETRY }).await;
+        shared.update(|sources| {
+            sources
+                .openapi
+                .observe(Some(documents.kinds()), problems.is_empty())
+        });
+        sleep(if problems.is_empty() {
+            OPENAPI_POLL
+        } else {
+            OPENAPI_RETRY
+        })
+        .await;
         last_problems = problems;
     }
 }

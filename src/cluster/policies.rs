@@ -31,11 +31,14 @@ impl WritePolicy {
 
     /// Goes through the same door as a file's document, so that both get the same verdict and message.
     fn compile(&self, name: &str) -> Result<(Policy, Value), String> {
-        let spec: Value = serde_json::from_str(self.text()).map_err(|error| format!("spec: {error}"))?;
+        let spec: Value =
+            serde_json::from_str(self.text()).map_err(|error| format!("spec: {error}"))?;
         let metadata = json!({"name": name});
-        let document =
-            json!({"apiVersion": Policy::API_VERSION, "kind": Self::KIND, "metadata": metadata, "spec": spec});
-        Ok((Policy::from_document(&document).map_err(|error| error.to_string())?, spec))
+        let document = json!({"apiVersion": Policy::API_VERSION, "kind": Self::KIND, "metadata": metadata, "spec": spec});
+        Ok((
+            Policy::from_document(&document).map_err(|error| error.to_string())?,
+            spec,
+        ))
     }
 }
 
@@ -86,18 +89,33 @@ impl Followed for WritePolicy {
     const PLURAL: &str = "writepolicies";
     const PAGE_SIZE: u32 = 50;
 
-    fn keep(Object { metadata, spec, status }: Object<Self>) -> Judged {
+    fn keep(
+        Object {
+            metadata,
+            spec,
+            status,
+        }: Object<Self>,
+    ) -> Judged {
         let compiled = spec.compile(metadata.name.as_deref().unwrap_or_default());
-        let list = |key| compiled.iter().filter_map(move |(_, spec)| spec[key].as_array()).flatten();
+        let list = |key| {
+            compiled
+                .iter()
+                .filter_map(move |(_, spec)| spec[key].as_array())
+                .flatten()
+        };
         let kind = |entry: &Value| {
-            let parts = ["kind", "group"].map(|key| entry[key].as_str().filter(|part| !part.is_empty()));
+            let parts =
+                ["kind", "group"].map(|key| entry[key].as_str().filter(|part| !part.is_empty()));
             parts.into_iter().flatten().collect::<Vec<_>>().join(".")
         };
         Judged {
             kinds: printable(&list("match").map(kind).collect::<Vec<_>>().join(","), 80),
             rules: list("rules").count(),
             policy: compiled.map(|(policy, _)| Arc::new(policy)),
-            stored: status.conditions.into_iter().find(|condition| condition.r#type == "Accepted"),
+            stored: status
+                .conditions
+                .into_iter()
+                .find(|condition| condition.r#type == "Accepted"),
             metadata,
         }
     }
@@ -115,8 +133,14 @@ impl Judged {
             Ok(_) => ("True", "Compiled", "in force"),
             Err(cause) => ("False", "Invalid", cause.as_str()),
         };
-        let is_current = self.stored.as_ref().is_some_and(|stored| stored.observed_generation == self.generation());
-        let same_verdict = self.stored.as_ref().filter(|stored| stored.status == status);
+        let is_current = self
+            .stored
+            .as_ref()
+            .is_some_and(|stored| stored.observed_generation == self.generation());
+        let same_verdict = self
+            .stored
+            .as_ref()
+            .filter(|stored| stored.status == status);
         if is_current && (same_verdict.is_some() || has_written) {
             return None;
         }
@@ -127,10 +151,15 @@ impl Judged {
             reason: reason.into(),
             message: message.into(),
             observed_generation: self.generation(),
-            last_transition_time: same_verdict.map_or_else(now, |stored| stored.last_transition_time.clone()),
+            last_transition_time: same_verdict
+                .map_or_else(now, |stored| stored.last_transition_time.clone()),
         };
         let rules = self.rules.try_into().unwrap_or(i32::MAX);
-        Some(Status { kinds: self.kinds.clone(), rules, conditions: vec![condition] })
+        Some(Status {
+            kinds: self.kinds.clone(),
+            rules,
+            conditions: vec![condition],
+        })
     }
 }
 
@@ -142,7 +171,10 @@ struct Done {
 }
 
 /// Logs each new generation of a policy, and keeps its status true.
-pub(super) async fn report(client: Client, mut policies: watch::Receiver<BTreeMap<String, Judged>>) {
+pub(super) async fn report(
+    client: Client,
+    mut policies: watch::Receiver<BTreeMap<String, Judged>>,
+) {
     let api = api::<WritePolicy>(&client);
     let mut history = BTreeMap::new();
     loop {
@@ -150,23 +182,42 @@ pub(super) async fn report(client: Client, mut policies: watch::Receiver<BTreeMa
         let mut earlier = std::mem::take(&mut history);
         for (name, judged) in current {
             let key = (judged.metadata.uid.clone(), judged.generation());
-            let done = history.entry(key.clone()).or_insert(earlier.remove(&key).unwrap_or_else(|| {
-                match &judged.policy {
-                    Ok(_) => tracing::info!(policy = name, generation = key.1, "WritePolicy is in force"),
-                    Err(cause) => tracing::warn!(policy = name, cause, "skipping an invalid WritePolicy"),
-                }
-                Done::default()
-            }));
-            let Some(status) = judged.correction(done.written) else { continue };
+            let done = history
+                .entry(key.clone())
+                .or_insert(earlier.remove(&key).unwrap_or_else(|| {
+                    match &judged.policy {
+                        Ok(_) => tracing::info!(
+                            policy = name,
+                            generation = key.1,
+                            "WritePolicy is in force"
+                        ),
+                        Err(cause) => {
+                            tracing::warn!(policy = name, cause, "skipping an invalid WritePolicy")
+                        }
+                    }
+                    Done::default()
+                }));
+            let Some(status) = judged.correction(done.written) else {
+                continue;
+            };
             // With the version named, the first replica's write is the only one.
             let metadata = json!({"resourceVersion": judged.metadata.resource_version});
             let patch = Patch::Merge(json!({"metadata": metadata, "status": status}));
-            let params = PatchParams { field_manager: Some("fixpoint".into()), ..Default::default() };
-            match tokio::time::timeout(STATUS_RETRY, api.patch_status(&name, &params, &patch)).await {
+            let params = PatchParams {
+                field_manager: Some("fixpoint".into()),
+                ..Default::default()
+            };
+            match tokio::time::timeout(STATUS_RETRY, api.patch_status(&name, &params, &patch)).await
+            {
                 Ok(Ok(_)) => done.written = true,
-                Ok(Err(kube::Error::Api(status))) if status.is_conflict() || status.is_not_found() => {}
+                Ok(Err(kube::Error::Api(status)))
+                    if status.is_conflict() || status.is_not_found() => {}
                 Ok(Err(error)) if !done.complained => {
-                    tracing::warn!(policy = name, cause = cause_of(&error), "cannot write the status; retrying");
+                    tracing::warn!(
+                        policy = name,
+                        cause = cause_of(&error),
+                        "cannot write the status; retrying"
+                    );
                     done.complained = true;
                 }
                 Ok(Err(_)) | Err(_) => {}
@@ -192,12 +243,21 @@ pub fn review_policy(body: &[u8]) -> Result<Vec<u8>, serde_json::Error> {
         old_object: Option<Object<WritePolicy>>,
     }
 
-    let Request { uid, object, old_object } = serde_json::from_slice::<Review>(body)?.request;
+    let Request {
+        uid,
+        object,
+        old_object,
+    } = serde_json::from_slice::<Review>(body)?.request;
     // One that slipped in can still be relabelled, or lose a finalizer.
-    let changed = object.filter(|new| old_object.is_none_or(|old| old.spec.text() != new.spec.text()));
+    let changed =
+        object.filter(|new| old_object.is_none_or(|old| old.spec.text() != new.spec.text()));
     let response = match changed.and_then(|new| WritePolicy::keep(new).policy.err()) {
         None => json!({"uid": uid, "allowed": true}),
-        Some(cause) => json!({"uid": uid, "allowed": false, "status": {"code": 400, "message": cause}}),
+        Some(cause) => {
+            json!({"uid": uid, "allowed": false, "status": {"code": 400, "message": cause}})
+        }
     };
-    serde_json::to_vec(&json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}))
+    serde_json::to_vec(
+        &json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}),
+    )
 }

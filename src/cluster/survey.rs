@@ -55,12 +55,16 @@ struct Validation {
 impl Node {
     fn is_quantity(&self) -> bool {
         let takes_any_spelling = self.choices.is_none() && self.max_length.is_none();
-        self.int_or_string && self.pattern.as_deref() == Some(QUANTITY_PATTERN) && takes_any_spelling
+        self.int_or_string
+            && self.pattern.as_deref() == Some(QUANTITY_PATTERN)
+            && takes_any_spelling
     }
 }
 
 /// An untagged enum would do, but it copies everything below itself at each level.
-fn schema_or_flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Box<Node>>, D::Error> {
+fn schema_or_flag<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Box<Node>>, D::Error> {
     struct SchemaOrFlag;
 
     impl<'de> Visitor<'de> for SchemaOrFlag {
@@ -91,14 +95,30 @@ pub(super) struct Budget {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { visits: MAX_VISITS, path_bytes: MAX_PATH_BYTES, exceeded: false }
+        Self {
+            visits: MAX_VISITS,
+            path_bytes: MAX_PATH_BYTES,
+            exceeded: false,
+        }
     }
 }
 
 /// Adds to `facts` the paths in `root`, whose references lead into `definitions`.
-pub(super) fn survey(root: &Node, definitions: &BTreeMap<String, Node>, budget: &mut Budget, facts: &mut SchemaFacts) {
-    Survey { definitions, budget, facts, steps: Vec::new(), open_references: Vec::new(), open_rules: Vec::new() }
-        .visit(root, 0);
+pub(super) fn survey(
+    root: &Node,
+    definitions: &BTreeMap<String, Node>,
+    budget: &mut Budget,
+    facts: &mut SchemaFacts,
+) {
+    Survey {
+        definitions,
+        budget,
+        facts,
+        steps: Vec::new(),
+        open_references: Vec::new(),
+        open_rules: Vec::new(),
+    }
+    .visit(root, 0);
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -125,16 +145,28 @@ impl<'a> Survey<'a> {
         }
         self.budget.visits -= 1;
 
-        let name = node.reference.as_deref().and_then(|reference| reference.rsplit('/').next());
+        let name = node
+            .reference
+            .as_deref()
+            .and_then(|reference| reference.rsplit('/').next());
         if node.is_quantity() || name == Some(QUANTITY_TYPE) {
             let is_validated = !node.validations.is_empty() || self.is_read_by_an_open_rule();
             let path = self.path();
-            return if is_validated { &mut self.facts.validated_quantities } else { &mut self.facts.quantities }
-                .extend(path);
+            return if is_validated {
+                &mut self.facts.validated_quantities
+            } else {
+                &mut self.facts.quantities
+            }
+            .extend(path);
         }
         let outer_rules = self.open_rules.len();
-        self.open_rules.extend(node.validations.iter().map(|validation| (self.steps.len(), validation.rule.as_str())));
-        if self.steps.first() == Some(&Step::Key("status")) && matches!(node.list_type.as_deref(), Some("set" | "map"))
+        self.open_rules.extend(
+            node.validations
+                .iter()
+                .map(|validation| (self.steps.len(), validation.rule.as_str())),
+        );
+        if self.steps.first() == Some(&Step::Key("status"))
+            && matches!(node.list_type.as_deref(), Some("set" | "map"))
         {
             let path = self.path();
             self.facts.unordered_status_lists.extend(path);
@@ -153,7 +185,10 @@ impl<'a> Survey<'a> {
             self.descend(Step::Key(key), child, depth);
         }
         // A wildcard would also match the named properties, which have schemas of their own.
-        let values = node.additional_properties.as_ref().filter(|_| node.properties.is_empty());
+        let values = node
+            .additional_properties
+            .as_ref()
+            .filter(|_| node.properties.is_empty());
         if let Some(child) = node.items.as_ref().or(values) {
             self.descend(Step::Any, child, depth);
         }
@@ -162,10 +197,12 @@ impl<'a> Survey<'a> {
 
     /// Errs towards yes: a rule counts if it looks at the old value at all, or names the way here.
     fn is_read_by_an_open_rule(&self) -> bool {
-        self.open_rules.iter().any(|&(steps, rule)| match self.steps.get(steps) {
-            Some(Step::Key(key)) => rule.contains("oldSelf") || rule.contains(key),
-            _ => true,
-        })
+        self.open_rules
+            .iter()
+            .any(|&(steps, rule)| match self.steps.get(steps) {
+                Some(Step::Key(key)) => rule.contains("oldSelf") || rule.contains(key),
+                _ => true,
+            })
     }
 
     fn descend(&mut self, step: Step<'a>, child: &'a Node, depth: usize) {
@@ -176,16 +213,30 @@ impl<'a> Survey<'a> {
 
     /// The current path, if the budget can pay for it.
     fn path(&mut self) -> Option<Path> {
-        let bytes = self.steps.iter().map(|step| if let Step::Key(key) = step { key.len() + 1 } else { 3 }).sum();
+        let bytes = self
+            .steps
+            .iter()
+            .map(|step| {
+                if let Step::Key(key) = step {
+                    key.len() + 1
+                } else {
+                    3
+                }
+            })
+            .sum();
         let Some(left) = self.budget.path_bytes.checked_sub(bytes) else {
             self.budget.exceeded = true;
             return None;
         };
         self.budget.path_bytes = left;
-        Some(self.steps.iter().fold(Path::root(), |path, step| match step {
-            Step::Key(key) => path.key(key),
-            Step::Any => path.any(),
-        }))
+        Some(
+            self.steps
+                .iter()
+                .fold(Path::root(), |path, step| match step {
+                    Step::Key(key) => path.key(key),
+                    Step::Any => path.any(),
+                }),
+        )
     }
 }
 
@@ -196,7 +247,10 @@ mod tests {
     use super::*;
 
     fn run(root: Value, definitions: Value) -> (SchemaFacts, Budget) {
-        let (root, definitions) = (Node::deserialize(root).unwrap(), BTreeMap::deserialize(definitions).unwrap());
+        let (root, definitions) = (
+            Node::deserialize(root).unwrap(),
+            BTreeMap::deserialize(definitions).unwrap(),
+        );
         let (mut facts, mut budget) = (SchemaFacts::default(), Budget::default());
         survey(&root, &definitions, &mut budget, &mut facts);
         (facts, budget)
@@ -232,15 +286,24 @@ mod tests {
             "open": {"additionalProperties": true},
             "mixed": {"properties": {"name": {}}, "additionalProperties": quantity()},
         }});
-        assert_eq!(printed(&run(root, json!({})).0.quantities), [r#"["odd.key"][*]"#, "size"]);
+        assert_eq!(
+            printed(&run(root, json!({})).0.quantities),
+            [r#"["odd.key"][*]"#, "size"]
+        );
     }
 
     #[test]
     fn a_quantity_that_a_cel_rule_may_read_is_set_apart() {
-        let under =
-            |rule: &str| json!({"properties": {"size": quantity()}, "x-kubernetes-validations": [{"rule": rule}]});
-        let rules = [("a", "self == oldSelf"), ("b", "self.size.endsWith('Gi')"), ("c", "self.min < self.max")];
-        let properties: Value = rules.into_iter().map(|(key, rule)| (key, under(rule))).collect();
+        let under = |rule: &str| json!({"properties": {"size": quantity()}, "x-kubernetes-validations": [{"rule": rule}]});
+        let rules = [
+            ("a", "self == oldSelf"),
+            ("b", "self.size.endsWith('Gi')"),
+            ("c", "self.min < self.max"),
+        ];
+        let properties: Value = rules
+            .into_iter()
+            .map(|(key, rule)| (key, under(rule)))
+            .collect();
         let facts = run(json!({"properties": properties}), json!({})).0;
         assert_eq!(printed(&facts.validated_quantities), ["a.size", "b.size"]);
         assert_eq!(printed(&facts.quantities), ["c.size"]);
@@ -250,32 +313,47 @@ mod tests {
     fn list_types_count_only_under_status() {
         let list = |kind: &str| json!({"x-kubernetes-list-type": kind});
         let lists = json!({"properties": {"a": list("set"), "b": list("map"), "c": list("atomic"), "d": {}}});
-        let root = json!({"properties": {"spec": {"properties": {"status": lists}}, "status": lists}});
-        assert_eq!(printed(&run(root, json!({})).0.unordered_status_lists), ["status.a", "status.b"]);
+        let root =
+            json!({"properties": {"spec": {"properties": {"status": lists}}, "status": lists}});
+        assert_eq!(
+            printed(&run(root, json!({})).0.unordered_status_lists),
+            ["status.a", "status.b"]
+        );
     }
 
     #[test]
     fn a_recursive_schema_is_followed_once() {
         let tree = json!({"properties": {"size": {"allOf": [reference(QUANTITY_TYPE)]}, "child": reference("Tree")}});
         let (facts, budget) = run(reference("Tree"), json!({"Tree": tree}));
-        assert_eq!((printed(&facts.quantities), budget.exceeded), (vec!["size".to_owned()], false));
+        assert_eq!(
+            (printed(&facts.quantities), budget.exceeded),
+            (vec!["size".to_owned()], false)
+        );
     }
 
     #[test]
     fn references_that_fan_out_or_chain_are_cut_off() {
         for (levels, keys) in [(30, &["a", "b", "c"][..]), (50_000, &["a"])] {
             let level = |n: usize| {
-                let children: BTreeMap<_, _> = keys.iter().map(|key| (key, reference(n + 1))).collect();
+                let children: BTreeMap<_, _> =
+                    keys.iter().map(|key| (key, reference(n + 1))).collect();
                 (n.to_string(), json!({"properties": children}))
             };
-            assert!(run(reference(0), (0..levels).map(level).collect()).1.exceeded);
+            assert!(
+                run(reference(0), (0..levels).map(level).collect())
+                    .1
+                    .exceeded
+            );
         }
     }
 
     #[test]
     fn a_long_key_is_not_copied_into_every_path_below_it() {
         let leaves: Value = (0..1000).map(|n| (n.to_string(), quantity())).collect();
-        let (facts, budget) = run(json!({"properties": {"k".repeat(100_000): {"properties": leaves}}}), json!({}));
+        let (facts, budget) = run(
+            json!({"properties": {"k".repeat(100_000): {"properties": leaves}}}),
+            json!({}),
+        );
         assert_eq!((facts.quantities.len(), budget.exceeded), (2, true));
     }
 }

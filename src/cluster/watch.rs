@@ -26,7 +26,9 @@ const WATCH_SECONDS: u32 = 60;
 const PAGE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The `spec` of a resource that fixpoint follows.
-pub(super) trait Followed: Clone + Debug + Default + DeserializeOwned + Send + Sync + 'static {
+pub(super) trait Followed:
+    Clone + Debug + Default + DeserializeOwned + Send + Sync + 'static
+{
     type Status: Clone + Debug + Default + DeserializeOwned + Send + Sync;
     type Kept: Send + Sync;
     const GROUP: &str;
@@ -63,8 +65,19 @@ fn identity_only<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ObjectMet
         resource_version: Option<String>,
     }
 
-    let Identity { name, uid, generation, resource_version } = Identity::deserialize(deserializer)?;
-    Ok(ObjectMeta { name, uid, generation, resource_version, ..Default::default() })
+    let Identity {
+        name,
+        uid,
+        generation,
+        resource_version,
+    } = Identity::deserialize(deserializer)?;
+    Ok(ObjectMeta {
+        name,
+        uid,
+        generation,
+        resource_version,
+        ..Default::default()
+    })
 }
 
 impl<T: Followed> Resource for Object<T> {
@@ -113,8 +126,13 @@ pub(super) async fn list<T: Followed>(client: &Client) -> Result<Store<T>, Failu
 
 /// Like [`list`], for the object of one name.
 pub(super) async fn get<T: Followed>(client: &Client, name: &str) -> Result<Store<T>, Failure> {
-    let object = timeout(PAGE_TIMEOUT, api::<T>(client).get_opt(name)).await.map_err(|_| Failure::Silence)??;
-    Ok(object.into_iter().map(|object| (object.name_any(), T::keep(object))).collect())
+    let object = timeout(PAGE_TIMEOUT, api::<T>(client).get_opt(name))
+        .await
+        .map_err(|_| Failure::Silence)??;
+    Ok(object
+        .into_iter()
+        .map(|object| (object.name_any(), T::keep(object)))
+        .collect())
 }
 
 /// Calls `report` with all objects after each change, and with `None` when the watch breaks. Never returns.
@@ -140,7 +158,11 @@ pub(super) async fn follow<T: Followed>(client: Client, mut report: impl FnMut(O
             // A watch that falls behind etcd's compaction is routine.
             if failure.code() != Some(410) {
                 if is_news {
-                    tracing::warn!(resource, cause, "cannot watch; keeping what is known and retrying");
+                    tracing::warn!(
+                        resource,
+                        cause,
+                        "cannot watch; keeping what is known and retrying"
+                    );
                 }
                 report(None);
             }
@@ -170,16 +192,29 @@ async fn follow_until_failure<T: Followed>(
 }
 
 fn events<T: Followed>(client: &Client, page_size: u32) -> impl Events<T> + use<T> {
-    watcher::watcher(api(client), watcher::Config::default().page_size(page_size).timeout(WATCH_SECONDS))
+    watcher::watcher(
+        api(client),
+        watcher::Config::default()
+            .page_size(page_size)
+            .timeout(WATCH_SECONDS),
+    )
 }
 
 trait Events<T: Followed>: Stream<Item = watcher::Result<Event<Object<T>>>> {}
 impl<T: Followed, S: Stream<Item = watcher::Result<Event<Object<T>>>>> Events<T> for S {}
 
 /// Takes the initial list from `events`.
-async fn fill<T: Followed>(events: &mut (impl Events<T> + Unpin), store: &mut Store<T>) -> Result<(), Failure> {
+async fn fill<T: Followed>(
+    events: &mut (impl Events<T> + Unpin),
+    store: &mut Store<T>,
+) -> Result<(), Failure> {
     loop {
-        match timeout(PAGE_TIMEOUT, events.next()).await.ok().flatten().ok_or(Failure::Silence)?? {
+        match timeout(PAGE_TIMEOUT, events.next())
+            .await
+            .ok()
+            .flatten()
+            .ok_or(Failure::Silence)??
+        {
             Event::InitApply(object) => drop(store.insert(object.name_any(), T::keep(object))),
             Event::InitDone => return Ok(()),
             Event::Init | Event::Apply(_) | Event::Delete(_) => {}
@@ -197,24 +232,40 @@ pub(super) enum Failure {
 
 impl Failure {
     pub fn code(&self) -> Option<u16> {
-        if let Self::Failed { code, .. } = self { *code } else { None }
+        if let Self::Failed { code, .. } = self {
+            *code
+        } else {
+            None
+        }
     }
 }
 
 impl From<watcher::Error> for Failure {
     fn from(error: watcher::Error) -> Self {
-        use watcher::Error::{InitialListFailed, NoResourceVersion, WatchError, WatchFailed, WatchStartFailed};
+        use watcher::Error::{
+            InitialListFailed, NoResourceVersion, WatchError, WatchFailed, WatchStartFailed,
+        };
         match error {
             InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error) => error.into(),
             WatchError(status) => kube::Error::Api(status).into(),
-            NoResourceVersion => Self::Failed { code: None, cause: error.to_string() },
+            NoResourceVersion => Self::Failed {
+                code: None,
+                cause: error.to_string(),
+            },
         }
     }
 }
 
 impl From<kube::Error> for Failure {
     fn from(error: kube::Error) -> Self {
-        let code = if let kube::Error::Api(status) = &error { Some(status.code) } else { None };
-        Self::Failed { code, cause: cause_of(&error) }
+        let code = if let kube::Error::Api(status) = &error {
+            Some(status.code)
+        } else {
+            None
+        };
+        Self::Failed {
+            code,
+            cause: cause_of(&error),
+        }
     }
 }

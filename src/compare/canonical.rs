@@ -36,7 +36,13 @@ impl Encoder {
     }
 
     /// Appends the encoding. Returns false, and appends nothing, for a value that is left out whole.
-    pub fn encode(&mut self, value: Node<'_>, scope: &Scope<'_>, detail: Detail, out: &mut Vec<u8>) -> bool {
+    pub fn encode(
+        &mut self,
+        value: Node<'_>,
+        scope: &Scope<'_>,
+        detail: Detail,
+        out: &mut Vec<u8>,
+    ) -> bool {
         let start = out.len();
         let is_volatile = detail != Detail::Exact && scope.takes_any_change();
         let has_content = match value.shape() {
@@ -54,7 +60,13 @@ impl Encoder {
         out.len() > start
     }
 
-    fn object(&mut self, object: Node<'_>, scope: &Scope<'_>, detail: Detail, out: &mut Vec<u8>) -> bool {
+    fn object(
+        &mut self,
+        object: Node<'_>,
+        scope: &Scope<'_>,
+        detail: Detail,
+        out: &mut Vec<u8>,
+    ) -> bool {
         out.push(b'{');
         let mut has_content = false;
         for (key, value) in &object.sorted_members() {
@@ -88,7 +100,13 @@ impl Encoder {
         has_content
     }
 
-    fn list(&mut self, list: Node<'_>, scope: &Scope<'_>, detail: Detail, out: &mut Vec<u8>) -> bool {
+    fn list(
+        &mut self,
+        list: Node<'_>,
+        scope: &Scope<'_>,
+        detail: Detail,
+        out: &mut Vec<u8>,
+    ) -> bool {
         let is_multiset = match scope.order().map(|rule| &rule.treatment) {
             Some(Treatment::Unordered) => true,
             Some(Treatment::Permutable) => detail == Detail::Stable,
@@ -110,7 +128,9 @@ impl Encoder {
         if extents.len() > 1 {
             let items = out.split_off(first);
             extents.sort_unstable_by_key(|extent| &items[extent.clone()]);
-            extents.into_iter().for_each(|extent| out.extend_from_slice(&items[extent]));
+            extents
+                .into_iter()
+                .for_each(|extent| out.extend_from_slice(&items[extent]));
         }
         out.push(b']');
         has_content
@@ -118,14 +138,24 @@ impl Encoder {
 
     fn scalar(&mut self, value: Node<'_>, scope: &Scope<'_>, detail: Detail, out: &mut Vec<u8>) {
         let is_encoded = match (scope.volatile().and_then(CompiledRule::change), detail) {
-            (Some(Change::Inside(mask)), Detail::Stamp | Detail::Stable) => value.as_str().and_then(|text| {
-                mask.unmasked(&text, &mut self.budget).map(|pieces| encode_strings(b'm', &pieces, out))
-            }),
-            (Some(Change::BetweenTimestamps), Detail::Stable) => value.as_timestamp().map(|_| out.push(b'v')),
-            (Some(Change::WithinPercent(_)), Detail::Stable) => amount(value).map(|_| out.push(b'v')),
+            (Some(Change::Inside(mask)), Detail::Stamp | Detail::Stable) => {
+                value.as_str().and_then(|text| {
+                    mask.unmasked(&text, &mut self.budget)
+                        .map(|pieces| encode_strings(b'm', &pieces, out))
+                })
+            }
+            (Some(Change::BetweenTimestamps), Detail::Stable) => {
+                value.as_timestamp().map(|_| out.push(b'v'))
+            }
+            (Some(Change::WithinPercent(_)), Detail::Stable) => {
+                amount(value).map(|_| out.push(b'v'))
+            }
             _ => None,
         };
-        if is_encoded.or_else(|| self.spelt(value, scope.spelling(value)?, out)).is_some() {
+        if is_encoded
+            .or_else(|| self.spelt(value, scope.spelling(value)?, out))
+            .is_some()
+        {
             return;
         }
         match (value.shape(), value.as_str()) {
@@ -142,7 +172,9 @@ impl Encoder {
     /// Appends the value as its rule reads it, or nothing if it does not parse.
     pub fn spelt(&mut self, value: Node<'_>, rule: &CompiledRule, out: &mut Vec<u8>) -> Option<()> {
         match &rule.treatment {
-            Treatment::Quantity => encode_number(Quantity::parse(&value.as_str_or_number()?)?.amount(), out),
+            Treatment::Quantity => {
+                encode_number(Quantity::parse(&value.as_str_or_number()?)?.amount(), out)
+            }
             Treatment::Duration => write!(out, "p{};", duration_nanos(&value.as_str()?)?).ok()?,
             Treatment::Json => {
                 let text = value.as_str()?;
@@ -152,7 +184,10 @@ impl Encoder {
             }
             Treatment::Delimited(by) => {
                 let text = value.as_str()?;
-                let items = text.strip_prefix(&by.prefix)?.split(&by.separator).map(str::as_bytes);
+                let items = text
+                    .strip_prefix(&by.prefix)?
+                    .split(&by.separator)
+                    .map(str::as_bytes);
                 let mut pieces: Vec<_> = [by.prefix.as_bytes()].into_iter().chain(items).collect();
                 pieces[1..].sort_unstable();
                 encode_strings(b'l', &pieces, out);
@@ -167,9 +202,9 @@ impl Encoder {
         match change {
             Change::Any => true,
             Change::BetweenTimestamps => stored.as_timestamp().and(sent.as_timestamp()).is_some(),
-            Change::WithinPercent(percent) => {
-                amount(stored).zip(amount(sent)).is_some_and(|(a, b)| a.is_near(b, *percent))
-            }
+            Change::WithinPercent(percent) => amount(stored)
+                .zip(amount(sent))
+                .is_some_and(|(a, b)| a.is_near(b, *percent)),
             Change::Inside(mask) => stored.as_str().zip(sent.as_str()).is_some_and(|(a, b)| {
                 mask.unmasked(&a, &mut self.budget)
                     .is_some_and(|pieces| Some(pieces) == mask.unmasked(&b, &mut self.budget))

@@ -64,7 +64,10 @@ pub struct Differences<'a, 'r> {
 
 impl Differences<'_, '_> {
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Difference<'_>> + Clone {
-        self.records.iter().map(|record| Difference { places: &self.places, record })
+        self.records.iter().map(|record| Difference {
+            places: &self.places,
+            record,
+        })
     }
 
     pub fn worst(&self) -> Option<Class> {
@@ -72,8 +75,15 @@ impl Differences<'_, '_> {
     }
 
     pub(crate) fn mark_due(&mut self, mut is_due: impl FnMut(Difference<'_>) -> bool) {
-        for record in self.records.iter_mut().filter(|record| record.class == Class::Volatile) {
-            if is_due(Difference { places: &self.places, record }) {
+        for record in self
+            .records
+            .iter_mut()
+            .filter(|record| record.class == Class::Volatile)
+        {
+            if is_due(Difference {
+                places: &self.places,
+                record,
+            }) {
                 record.class = Class::Due;
             }
         }
@@ -122,7 +132,9 @@ impl<'a> Difference<'a> {
             _ = match &place.step {
                 Step::Key(key) => write_key(&mut path, key, place.parent.is_none()),
                 Step::Item(index) => match place.sent.or(place.stored).and_then(name_of) {
-                    Some((key, value)) => write!(path, "[{key}={}]", value.as_str().unwrap_or_default()),
+                    Some((key, value)) => {
+                        write!(path, "[{key}={}]", value.as_str().unwrap_or_default())
+                    }
                     None => write!(path, "[{index}]"),
                 },
             };
@@ -132,10 +144,11 @@ impl<'a> Difference<'a> {
 
     /// For a rule, such as `status.conditions[*].message`.
     pub fn pattern(self) -> Path {
-        self.places_from_root().fold(Path::root(), |path, place| match &place.step {
-            Step::Key(key) => path.key(key),
-            Step::Item(_) => path.any(),
-        })
+        self.places_from_root()
+            .fold(Path::root(), |path, place| match &place.step {
+                Step::Key(key) => path.key(key),
+                Step::Item(_) => path.any(),
+            })
     }
 
     /// The stored value and those around it, innermost first.
@@ -144,7 +157,9 @@ impl<'a> Difference<'a> {
     }
 
     fn places_outwards(self) -> impl Iterator<Item = &'a Place<'a>> {
-        std::iter::successors(self.places.get(self.record.place), move |place| self.places.get(place.parent?))
+        std::iter::successors(self.places.get(self.record.place), move |place| {
+            self.places.get(place.parent?)
+        })
     }
 
     fn places_from_root(self) -> impl Iterator<Item = &'a Place<'a>> {

@@ -14,12 +14,18 @@ const IDENTITY: [&str; 7] = ["name", "type", "id", "key", "uid", "kind", "namesp
 
 /// The first key that names this item, and its value.
 pub(super) fn name_of(item: Node<'_>) -> Option<(&'static str, Node<'_>)> {
-    IDENTITY.into_iter().zip(identity(item)).find_map(|(key, value)| Some((key, value?)))
+    IDENTITY
+        .into_iter()
+        .zip(identity(item))
+        .find_map(|(key, value)| Some((key, value?)))
 }
 
 fn identity(item: Node<'_>) -> [Option<Node<'_>>; IDENTITY.len()] {
     let mut values = [None; IDENTITY.len()];
-    for (key, value) in item.members().filter(|(_, value)| value.text().starts_with('"')) {
+    for (key, value) in item
+        .members()
+        .filter(|(_, value)| value.text().starts_with('"'))
+    {
         if let Some(index) = IDENTITY.iter().position(|known| *known == key) {
             values[index] = Some(value);
         }
@@ -51,12 +57,23 @@ pub(super) fn pair<'a>(
 ) -> Vec<Option<usize>> {
     let is_same = |(a, b): &(&Node<'_>, &Node<'_>)| a.equals(**b);
     let head = stored.iter().zip(sent).take_while(is_same).count();
-    let tail = stored[head..].iter().rev().zip(sent[head..].iter().rev()).take_while(is_same).count();
+    let tail = stored[head..]
+        .iter()
+        .rev()
+        .zip(sent[head..].iter().rev())
+        .take_while(is_same)
+        .count();
     let (stored_tail, sent_tail) = (stored.len() - tail, sent.len() - tail);
-    let partners =
-        (0..head).map(Some).chain((head..sent_tail).map(|_| None)).chain((stored_tail..stored.len()).map(Some));
+    let partners = (0..head)
+        .map(Some)
+        .chain((head..sent_tail).map(|_| None))
+        .chain((stored_tail..stored.len()).map(Some));
     let single = [(head..stored_tail).collect(), (head..sent_tail).collect()];
-    let mut pairing = Pairing { lists: [stored, sent], single, partners: partners.collect() };
+    let mut pairing = Pairing {
+        lists: [stored, sent],
+        single,
+        partners: partners.collect(),
+    };
 
     let mut encode = |item, detail| encoder.encoded(item, &scope.child(None, item), detail);
     let stayed_in_place = stored.len() == sent.len()
@@ -78,7 +95,10 @@ pub(super) fn pair<'a>(
         }
         pairing.by(|item| Some(encode(item, Detail::Stable)));
         pairing.by(|item| {
-            let names: Vec<Option<Cow<'_, str>>> = identity(item).into_iter().map(|value| value?.as_str()).collect();
+            let names: Vec<Option<Cow<'_, str>>> = identity(item)
+                .into_iter()
+                .map(|value| value?.as_str())
+                .collect();
             names.iter().any(Option::is_some).then_some(names)
         });
     }
@@ -98,7 +118,10 @@ impl<'a> Pairing<'_, 'a> {
             return;
         }
         let [mut stored, mut sent] = [0, 1].map(|side| {
-            let mut keyed: Vec<_> = self.single[side].drain(..).map(|at| (key(self.lists[side][at]), at)).collect();
+            let mut keyed: Vec<_> = self.single[side]
+                .drain(..)
+                .map(|at| (key(self.lists[side][at]), at))
+                .collect();
             keyed.sort_by(|a, b| a.0.cmp(&b.0));
             keyed.into_iter().peekable()
         });
@@ -118,6 +141,8 @@ impl<'a> Pairing<'_, 'a> {
     }
 
     fn by_position_next(&mut self) {
-        self.single.iter_mut().for_each(|single| single.sort_unstable());
+        self.single
+            .iter_mut()
+            .for_each(|single| single.sort_unstable());
     }
 }

@@ -26,17 +26,32 @@ pub(crate) struct Sections {
 }
 
 impl Sections {
-    pub const ALL: Self = Self { metadata: true, status: true, others: true };
+    pub const ALL: Self = Self {
+        metadata: true,
+        status: true,
+        others: true,
+    };
 
     /// For a kind that is not known yet, `status_was_written_apart` stands in for the schema.
-    pub fn stored_by(part: Part, rules: &KindRules<'_>, status_was_written_apart: impl FnOnce() -> bool) -> Self {
+    pub fn stored_by(
+        part: Part,
+        rules: &KindRules<'_>,
+        status_was_written_apart: impl FnOnce() -> bool,
+    ) -> Self {
         match part {
             Part::Whole => Self::ALL,
-            Part::Main => {
-                Self { status: !rules.has_status_subresource.unwrap_or_else(status_was_written_apart), ..Self::ALL }
-            }
+            Part::Main => Self {
+                status: !rules
+                    .has_status_subresource
+                    .unwrap_or_else(status_was_written_apart),
+                ..Self::ALL
+            },
             // Built-in kinds store metadata too: the Deployment controller writes its revision that way.
-            Part::Status => Self { metadata: !rules.is_custom, status: true, others: false },
+            Part::Status => Self {
+                metadata: !rules.is_custom,
+                status: true,
+                others: false,
+            },
         }
     }
 

@@ -66,9 +66,18 @@ impl<'a, 'r> Comparison<'a, 'r> {
     }
 
     fn objects(&mut self, stored: Option<Node<'a>>, sent: Node<'a>) {
-        let Options { sections, is_compared_by_owner, is_apply, .. } = self.options;
+        let Options {
+            sections,
+            is_compared_by_owner,
+            is_apply,
+            ..
+        } = self.options;
         let root = self.root.clone();
-        let outside_status = if is_compared_by_owner { root.with_users_rules_only() } else { root.clone() };
+        let outside_status = if is_compared_by_owner {
+            root.with_users_rules_only()
+        } else {
+            root.clone()
+        };
         let rewrites_outside_status = !is_compared_by_owner && !is_apply;
         let stored_object = stored.unwrap_or(Node::EMPTY_OBJECT);
         self.pairing_budget = PAIRED_LEVELS * (stored_object.text().len() + sent.text().len());
@@ -81,13 +90,18 @@ impl<'a, 'r> Comparison<'a, 'r> {
                 this.metadata(&written_metadata(before), &written_metadata(after), &scope);
             });
         }
-        for (key, before, after) in join(&sections.content(stored_object), &sections.content(sent)) {
+        for (key, before, after) in join(&sections.content(stored_object), &sections.content(sent))
+        {
             self.rewrites_by_default = key == "status" || rewrites_outside_status;
             self.child(
                 Step::Key(key.clone()),
                 before,
                 after,
-                if key == "status" { &root } else { &outside_status },
+                if key == "status" {
+                    &root
+                } else {
+                    &outside_status
+                },
                 false,
             );
         }
@@ -97,20 +111,25 @@ impl<'a, 'r> Comparison<'a, 'r> {
     }
 
     fn metadata(&mut self, stored: &[Member<'a>], sent: &[Member<'a>], scope: &Scope<'r>) {
-        for (key, before, after) in join(stored, sent).filter(|(_, a, b)| a.map(Node::text) != b.map(Node::text)) {
+        for (key, before, after) in
+            join(stored, sent).filter(|(_, a, b)| a.map(Node::text) != b.map(Node::text))
+        {
             if key != "annotations" && key != "labels" {
                 self.child(Step::Key(key.clone()), before, after, scope, false);
                 continue;
             }
             // The first label is a difference in that label, and not the arrival of a map.
-            let skipped = (key == "annotations" && self.options.skips_stamp).then_some(STAMP_ANNOTATION);
+            let skipped =
+                (key == "annotations" && self.options.skips_stamp).then_some(STAMP_ANNOTATION);
             let [stored, sent] = [before, after].map(|map| {
                 let mut members = members_of(map);
                 members.retain(|(key, _)| Some(&**key) != skipped);
                 members
             });
             let scope = scope.child(Some(key), after.unwrap_or(Node::EMPTY_OBJECT));
-            self.at(Step::Key(key.clone()), before, after, |this| this.members(&stored, &sent, &scope));
+            self.at(Step::Key(key.clone()), before, after, |this| {
+                this.members(&stored, &sent, &scope)
+            });
         }
     }
 
@@ -122,8 +141,17 @@ impl<'a, 'r> Comparison<'a, 'r> {
         sent: Option<Node<'a>>,
         compare: impl FnOnce(&mut Self),
     ) {
-        let (parent, index, found) = (self.here, self.differences.places.len(), self.differences.records.len());
-        self.differences.places.push(Place { parent, step, stored, sent });
+        let (parent, index, found) = (
+            self.here,
+            self.differences.places.len(),
+            self.differences.records.len(),
+        );
+        self.differences.places.push(Place {
+            parent,
+            step,
+            stored,
+            sent,
+        });
         self.here = Some(index);
         compare(self);
         self.here = parent;
@@ -132,16 +160,30 @@ impl<'a, 'r> Comparison<'a, 'r> {
         }
     }
 
-    pub(super) fn record(&mut self, class: Class, rule: Option<&'r CompiledRule>, is_reordering: bool) {
+    pub(super) fn record(
+        &mut self,
+        class: Class,
+        rule: Option<&'r CompiledRule>,
+        is_reordering: bool,
+    ) {
         self.significant_count += usize::from(class == Class::Significant);
-        self.differences.records.extend(self.here.map(|place| Record { place, class, rule, is_reordering }));
+        self.differences
+            .records
+            .extend(self.here.map(|place| Record {
+                place,
+                class,
+                rule,
+                is_reordering,
+            }));
     }
 
     fn members(&mut self, stored: &[Member<'a>], sent: &[Member<'a>], scope: &Scope<'r>) {
         // `running: {}` giving way to `waiting: {}` is how a union changes its state.
-        let is_empty_object =
-            |value: Option<Node<'_>>| value.is_some_and(|value| value.shape() == Shape::Object && value.is_empty());
-        let is_unset = |value: Option<Node<'_>>| value.is_none_or(|value| value.shape() == Shape::Null);
+        let is_empty_object = |value: Option<Node<'_>>| {
+            value.is_some_and(|value| value.shape() == Shape::Object && value.is_empty())
+        };
+        let is_unset =
+            |value: Option<Node<'_>>| value.is_none_or(|value| value.shape() == Shape::Null);
         let switches_union = stored.iter().any(|member| is_empty_object(Some(member.1)))
             && join(stored, sent).any(|(_, a, b)| is_empty_object(a) && is_unset(b))
             && join(stored, sent).any(|(_, a, b)| is_unset(a) && is_empty_object(b));
@@ -161,20 +203,30 @@ impl<'a, 'r> Comparison<'a, 'r> {
         parent: &Scope<'r>,
         empty_counts: bool,
     ) {
-        let key = if let Step::Key(key) = &step { Some(&**key) } else { None };
+        let key = if let Step::Key(key) = &step {
+            Some(&**key)
+        } else {
+            None
+        };
         let scope = match (stored, sent) {
-            (Some(stored), Some(sent)) if stored.text() != sent.text() => parent.shared_child(key, stored, sent),
+            (Some(stored), Some(sent)) if stored.text() != sent.text() => {
+                parent.shared_child(key, stored, sent)
+            }
             (Some(value), None) | (None, Some(value)) => parent.child(key, value),
             _ => return,
         };
         // An empty item still takes a place in its list.
-        let are_empty =
-            key.is_some() && !empty_counts && stored.is_none_or(Node::is_empty) && sent.is_none_or(Node::is_empty);
+        let are_empty = key.is_some()
+            && !empty_counts
+            && stored.is_none_or(Node::is_empty)
+            && sent.is_none_or(Node::is_empty);
         self.at(step, stored, sent, |this| match (stored, sent) {
             (Some(a), Some(b)) if a.shape() == Shape::Object && b.shape() == Shape::Object => {
                 this.members(&a.sorted_members(), &b.sorted_members(), &scope);
             }
-            (Some(a), Some(b)) if a.shape() == Shape::List && b.shape() == Shape::List => this.lists(a, b, &scope),
+            (Some(a), Some(b)) if a.shape() == Shape::List && b.shape() == Shape::List => {
+                this.lists(a, b, &scope)
+            }
             (Some(a), Some(b)) if a.equals(b) => {}
             // A real write stores this as sent: putting back an empty member could undo a change of state beside it.
             _ if are_empty && scope.empty_is_absent().is_some() => {
@@ -192,24 +244,38 @@ impl<'a, 'r> Comparison<'a, 'r> {
         {
             match self.read_by(rule, stored, sent) {
                 Some((Class::Spelling, rule)) => {
-                    self.edits.push(Edit { target: sent, text: stored.text().into() });
+                    self.edits.push(Edit {
+                        target: sent,
+                        text: stored.text().into(),
+                    });
                     return self.record(Class::Spelling, rule, false);
                 }
                 Some((class, rule)) => return self.record(class, rule, false),
                 None => {}
             }
         }
-        let pair = stored.zip(sent).filter(|(a, b)| is_set(*a, scope) && is_set(*b, scope));
+        let pair = stored
+            .zip(sent)
+            .filter(|(a, b)| is_set(*a, scope) && is_set(*b, scope));
         let is_volatile = match scope.volatile().and_then(CompiledRule::change) {
             Some(Change::Any) => {
                 (pair.is_some() || scope.is_inside_volatile())
-                    && [stored, sent].into_iter().flatten().all(|value| self.encoder.is_wholly_volatile(value, scope))
+                    && [stored, sent]
+                        .into_iter()
+                        .flatten()
+                        .all(|value| self.encoder.is_wholly_volatile(value, scope))
             }
-            Some(change) => pair.is_some_and(|(stored, sent)| self.encoder.is_covered(change, stored, sent)),
+            Some(change) => {
+                pair.is_some_and(|(stored, sent)| self.encoder.is_covered(change, stored, sent))
+            }
             None => false,
         };
         self.record(
-            if is_volatile { Class::Volatile } else { Class::Significant },
+            if is_volatile {
+                Class::Volatile
+            } else {
+                Class::Significant
+            },
             scope.volatile().or(scope.significant()),
             false,
         );
@@ -231,18 +297,34 @@ impl<'a, 'r> Comparison<'a, 'r> {
             self.encoder.spelt(sent, rule, &mut b)?;
             return (a == b).then_some((Class::Spelling, Some(rule)));
         }
-        let (stored, sent) = (stored.as_str().filter(|_| !self.is_embedded)?, sent.as_str()?);
+        let (stored, sent) = (
+            stored.as_str().filter(|_| !self.is_embedded)?,
+            sent.as_str()?,
+        );
         let (stored, sent) = (Document::parse(&stored).ok()?, Document::parse(&sent).ok()?);
         if stored.root().shape() != Shape::Object || sent.root().shape() != Shape::Object {
             return None;
         }
-        let options = Options { sections: Sections::ALL, ..self.options };
-        let mut inner = Comparison::new(self.root.clone(), options, std::mem::take(&mut self.encoder));
+        let options = Options {
+            sections: Sections::ALL,
+            ..self.options
+        };
+        let mut inner = Comparison::new(
+            self.root.clone(),
+            options,
+            std::mem::take(&mut self.encoder),
+        );
         inner.is_embedded = true;
         inner.objects(Some(stored.root()), sent.root());
         self.encoder = inner.encoder;
-        let volatile = inner.differences.records.iter().filter(|record| record.class == Class::Volatile);
-        let soonest_due = volatile.filter_map(|record| record.rule).min_by_key(|rule| rule.max_staleness());
+        let volatile = inner
+            .differences
+            .records
+            .iter()
+            .filter(|record| record.class == Class::Volatile);
+        let soonest_due = volatile
+            .filter_map(|record| record.rule)
+            .min_by_key(|rule| rule.max_staleness());
         match soonest_due {
             _ if inner.significant_count > 0 => None,
             Some(soonest_due) => Some((Class::Volatile, Some(soonest_due))),
@@ -267,18 +349,23 @@ impl<'a, 'r> Comparison<'a, 'r> {
             }
             Shape::List => {
                 let first_edit = self.edits.len();
-                value.items().for_each(|item| self.canonicalize(item, &scope.child(None, item)));
+                value
+                    .items()
+                    .for_each(|item| self.canonicalize(item, &scope.child(None, item)));
                 self.sort(value, scope, first_edit);
             }
             Shape::String => {
-                let rule = scope
-                    .spelling(value)
-                    .filter(|rule| matches!(rule.treatment, Treatment::Quantity) && self.rewrites(rule));
+                let rule = scope.spelling(value).filter(|rule| {
+                    matches!(rule.treatment, Treatment::Quantity) && self.rewrites(rule)
+                });
                 let canonical = rule.and_then(|_| {
                     let text = value.as_str()?;
                     Some(Quantity::parse(&text)?.to_string()).filter(|canonical| *canonical != text)
                 });
-                self.edits.extend(canonical.map(|text| Edit { target: value, text: Cow::Owned(quote(&text)) }));
+                self.edits.extend(canonical.map(|text| Edit {
+                    target: value,
+                    text: Cow::Owned(quote(&text)),
+                }));
             }
             Shape::Null | Shape::Bool | Shape::Number => {}
         }

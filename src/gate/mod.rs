@@ -129,22 +129,34 @@ pub struct Gate {
 
 impl fmt::Debug for Gate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Gate").field("max_interval", &self.max_interval).finish_non_exhaustive()
+        f.debug_struct("Gate")
+            .field("max_interval", &self.max_interval)
+            .finish_non_exhaustive()
     }
 }
 
 impl Gate {
     /// A gate for which any change of `status` counts.
     pub fn new(max_interval: Duration) -> Self {
-        let memory = Mutex::new(Memory { entries: HashMap::new(), swept_at: Instant::now() });
-        Self { max_interval, read_status: Box::new(Value::clone), memory }
+        let memory = Mutex::new(Memory {
+            entries: HashMap::new(),
+            swept_at: Instant::now(),
+        });
+        Self {
+            max_interval,
+            read_status: Box::new(Value::clone),
+            memory,
+        }
     }
 
     /// Narrows `status` to what the controller reads. Whatever `read` picks, a condition at any depth that
     /// comes, goes or changes its `status` still counts.
     #[must_use]
     pub fn reading_status(self, read: impl Fn(&Value) -> Value + Send + Sync + 'static) -> Self {
-        Self { read_status: Box::new(read), ..self }
+        Self {
+            read_status: Box::new(read),
+            ..self
+        }
     }
 
     /// Calls `reconcile`, unless nothing has changed since it last succeeded for this object.
@@ -162,14 +174,28 @@ impl Gate {
     ) -> Pass<E> {
         let snapshot = Snapshot::of(object, related, &self.read_status);
         let name = snapshot.as_ref().map(|snapshot| snapshot.name.clone());
-        let reason = match snapshot.map_or(Ok(Reason::Unreadable), |snapshot| self.admit(snapshot, Instant::now())) {
+        let reason = match snapshot.map_or(Ok(Reason::Unreadable), |snapshot| {
+            self.admit(snapshot, Instant::now())
+        }) {
             Ok(reason) => reason,
-            Err(requeue_after) => return Pass { outcome: Outcome::Skipped, requeue_after },
+            Err(requeue_after) => {
+                return Pass {
+                    outcome: Outcome::Skipped,
+                    requeue_after,
+                };
+            }
         };
         let result = reconcile(reason).await;
-        let requeue_after = self.conclude(name.as_ref(), result.as_ref().ok().copied(), Instant::now());
-        let outcome = result.map_or_else(|error| Outcome::Failed(reason, error), |_| Outcome::Reconciled(reason));
-        Pass { outcome, requeue_after }
+        let requeue_after =
+            self.conclude(name.as_ref(), result.as_ref().ok().copied(), Instant::now());
+        let outcome = result.map_or_else(
+            |error| Outcome::Failed(reason, error),
+            |_| Outcome::Reconciled(reason),
+        );
+        Pass {
+            outcome,
+            requeue_after,
+        }
     }
 
     /// The reason to reconcile, or the time left until there is one.
@@ -177,7 +203,9 @@ impl Gate {
         let mut memory = self.memory();
         // A controller is not told of deletions, but what still exists comes back within the interval.
         if now.duration_since(memory.swept_at) > self.max_interval {
-            memory.entries.retain(|_, entry| now.duration_since(entry.at) / 2 <= self.max_interval);
+            memory
+                .entries
+                .retain(|_, entry| now.duration_since(entry.at) / 2 <= self.max_interval);
             memory.swept_at = now;
         }
         let last = memory.entries.get(&snapshot.name);
@@ -197,7 +225,12 @@ impl Gate {
             }
         };
         // It counts as failed until it says otherwise, which covers a panic and a cancellation.
-        let entry = Entry { snapshot, at: now, valid_for: Duration::ZERO, failures: failures.saturating_add(1) };
+        let entry = Entry {
+            snapshot,
+            at: now,
+            valid_for: Duration::ZERO,
+            failures: failures.saturating_add(1),
+        };
         memory.entries.insert(entry.snapshot.name.clone(), entry);
         Ok(reason)
     }
@@ -210,7 +243,9 @@ impl Gate {
         let delay = self.max_interval.min(match answer {
             Some(Next::OnChange) => Duration::MAX,
             Some(Next::Within(delay)) => delay,
-            None => 2u32.checked_pow(failures.saturating_sub(1)).map_or(Duration::MAX, |factor| FIRST_RETRY * factor),
+            None => 2u32
+                .checked_pow(failures.saturating_sub(1))
+                .map_or(Duration::MAX, |factor| FIRST_RETRY * factor),
         });
         if let Some(entry) = entry {
             (entry.at, entry.valid_for) = (now, delay);

@@ -24,7 +24,11 @@ pub(super) struct Snapshot {
 }
 
 impl Snapshot {
-    pub fn of(object: &impl Serialize, related: &impl Serialize, read_status: &StatusReader) -> Option<Self> {
+    pub fn of(
+        object: &impl Serialize,
+        related: &impl Serialize,
+        read_status: &StatusReader,
+    ) -> Option<Self> {
         let mut object = serde_json::to_value(object).ok()?;
         let status = object.as_object_mut()?.remove("status").unwrap_or_default();
         object
@@ -37,7 +41,8 @@ impl Snapshot {
         collect_conditions(&status, "", &mut conditions);
         conditions.sort();
         Some(Self {
-            name: [&object["kind"], &metadata["namespace"], &metadata["name"]].map(|v| text(v).unwrap_or_default()),
+            name: [&object["kind"], &metadata["namespace"], &metadata["name"]]
+                .map(|v| text(v).unwrap_or_default()),
             uid: text(&metadata["uid"])?,
             is_deleting: !metadata["deletionTimestamp"].is_null(),
             stamp: text(&metadata["annotations"][STAMP_ANNOTATION]),
@@ -53,12 +58,17 @@ impl Snapshot {
             (self.is_deleting, Reason::Deleting),
             (self.stamp.is_none(), Reason::Unstamped),
             (self.stamp != last.stamp, Reason::StampChanged),
-            (self.generation != last.generation, Reason::GenerationChanged),
+            (
+                self.generation != last.generation,
+                Reason::GenerationChanged,
+            ),
             (self.content != last.content, Reason::StampStale),
             (self.status != last.status, Reason::StatusChanged),
             (self.related != last.related, Reason::RelatedChanged),
         ];
-        checks.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
+        checks
+            .into_iter()
+            .find_map(|(applies, reason)| applies.then_some(reason))
     }
 }
 
@@ -66,14 +76,21 @@ impl Snapshot {
 fn collect_conditions(value: &Value, place: &str, found: &mut Vec<String>) {
     match value {
         Value::Object(members) => {
-            members.iter().for_each(|(key, member)| collect_conditions(member, &format!("{place}.{key}"), found));
+            members.iter().for_each(|(key, member)| {
+                collect_conditions(member, &format!("{place}.{key}"), found)
+            });
         }
         Value::Array(items) => {
             let are_conditions = place.to_ascii_lowercase().ends_with("conditions");
             for (index, item) in items.iter().enumerate() {
                 if are_conditions {
-                    let member = |name: &str, capitalized: &str| item.get(name).or_else(|| item.get(capitalized));
-                    found.push(json!([place, member("type", "Type"), member("status", "Status")]).to_string());
+                    let member = |name: &str, capitalized: &str| {
+                        item.get(name).or_else(|| item.get(capitalized))
+                    };
+                    found.push(
+                        json!([place, member("type", "Type"), member("status", "Status")])
+                            .to_string(),
+                    );
                 }
                 collect_conditions(item, &format!("{place}[{index}]"), found);
             }

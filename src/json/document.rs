@@ -56,7 +56,11 @@ impl<'a> Document<'a> {
             match byte {
                 b'"' => {
                     let (length, has_escape) = scan_string(&bytes[at..]);
-                    if has_escape && [r"\ud", r"\uD"].iter().any(|escape| text[at..at + length].contains(escape)) {
+                    if has_escape
+                        && [r"\ud", r"\uD"]
+                            .iter()
+                            .any(|escape| text[at..at + length].contains(escape))
+                    {
                         // Half a surrogate pair passes for JSON but is no text, so it cannot be compared as text.
                         serde_json::from_slice::<String>(&bytes[at..at + length])?;
                     }
@@ -71,7 +75,10 @@ impl<'a> Document<'a> {
                 }
                 b'}' | b']' => {
                     if let Some((index, start)) = open.pop() {
-                        spans[index] = Span { bytes: at + 1 - start, spans: spans.len() - index };
+                        spans[index] = Span {
+                            bytes: at + 1 - start,
+                            spans: spans.len() - index,
+                        };
                     }
                 }
                 b',' => commas += 1,
@@ -79,11 +86,18 @@ impl<'a> Document<'a> {
             }
             at += 1;
         }
-        if commas + spans.len() > MAX_VALUES { Err(Unreadable::TooManyValues) } else { Ok(Self { text, spans }) }
+        if commas + spans.len() > MAX_VALUES {
+            Err(Unreadable::TooManyValues)
+        } else {
+            Ok(Self { text, spans })
+        }
     }
 
     pub fn root(&self) -> Node<'_> {
-        Node { text: self.text, spans: &self.spans }
+        Node {
+            text: self.text,
+            spans: &self.spans,
+        }
     }
 }
 
@@ -93,7 +107,11 @@ pub(super) fn scan_string(bytes: &[u8]) -> (usize, bool) {
     // Most strings are short keys, for which a call to `memchr` costs more than the search.
     const ONES: u64 = u64::from_le_bytes([1; 8]);
     for at in [1, 9, 17] {
-        let Some(word) = bytes.get(at..).and_then(<[u8]>::first_chunk).map(|word| u64::from_le_bytes(*word)) else {
+        let Some(word) = bytes
+            .get(at..)
+            .and_then(<[u8]>::first_chunk)
+            .map(|word| u64::from_le_bytes(*word))
+        else {
             break;
         };
         let [quotes, escapes] = [b'"', b'\\'].map(|byte| {
@@ -112,7 +130,10 @@ pub(super) fn scan_string(bytes: &[u8]) -> (usize, bool) {
 
 fn scan_any_string(bytes: &[u8]) -> (usize, bool) {
     let (mut at, mut has_escape) = (1, false);
-    while let Some(found) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+    while let Some(found) = bytes
+        .get(at..)
+        .and_then(|rest| memchr::memchr2(b'"', b'\\', rest))
+    {
         if bytes[at + found] == b'"' {
             return (at + found + 1, has_escape);
         }
@@ -129,15 +150,24 @@ mod tests {
     fn refuses_input_past_its_limits() {
         let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
         assert!(Document::parse(&nested(MAX_DEPTH)).is_ok());
-        assert!(matches!(Document::parse(&nested(MAX_DEPTH + 1)), Err(Unreadable::TooDeep)));
+        assert!(matches!(
+            Document::parse(&nested(MAX_DEPTH + 1)),
+            Err(Unreadable::TooDeep)
+        ));
         let wide = |count| format!("[{}0]", "0,".repeat(count - 1));
         assert!(Document::parse(&wide(MAX_VALUES)).is_ok());
-        assert!(matches!(Document::parse(&wide(MAX_VALUES + 1)), Err(Unreadable::TooManyValues)));
+        assert!(matches!(
+            Document::parse(&wide(MAX_VALUES + 1)),
+            Err(Unreadable::TooManyValues)
+        ));
     }
 
     #[test]
     fn refuses_half_a_surrogate_pair() {
         assert!(Document::parse(r#"["\ud83d\ude00", "\\ud800"]"#).is_ok());
-        assert!(matches!(Document::parse(r#"["\ud800"]"#), Err(Unreadable::Syntax(_))));
+        assert!(matches!(
+            Document::parse(r#"["\ud800"]"#),
+            Err(Unreadable::Syntax(_))
+        ));
     }
 }

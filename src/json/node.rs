@@ -33,7 +33,10 @@ pub type Member<'a> = (Cow<'a, str>, Node<'a>);
 pub(crate) type Side<'a> = SmallVec<[Member<'a>; 8]>;
 
 impl<'a> Node<'a> {
-    pub(crate) const EMPTY_OBJECT: Node<'static> = Node { text: "{}", spans: &[Span { bytes: 2, spans: 1 }] };
+    pub(crate) const EMPTY_OBJECT: Node<'static> = Node {
+        text: "{}",
+        spans: &[Span { bytes: 2, spans: 1 }],
+    };
 
     pub fn text(self) -> &'a str {
         self.text
@@ -76,7 +79,11 @@ impl<'a> Node<'a> {
 
     /// The content of a string, or the text of a number.
     pub(crate) fn as_str_or_number(self) -> Option<Cow<'a, str>> {
-        if self.shape() == Shape::Number { Some(self.text.into()) } else { self.as_str() }
+        if self.shape() == Shape::Number {
+            Some(self.text.into())
+        } else {
+            self.as_str()
+        }
     }
 
     /// A string that holds a date and a time of day, in one of the ways that controllers print them.
@@ -107,12 +114,16 @@ impl<'a> Node<'a> {
     }
 
     pub fn get(self, key: &str) -> Option<Node<'a>> {
-        self.members().filter(|(name, _)| name == key).last().map(|(_, value)| value)
+        self.members()
+            .filter(|(name, _)| name == key)
+            .last()
+            .map(|(_, value)| value)
     }
 
     /// Follows several keys.
     pub fn at(self, keys: &[impl AsRef<str>]) -> Option<Node<'a>> {
-        keys.iter().try_fold(self, |node, key| node.get(key.as_ref()))
+        keys.iter()
+            .try_fold(self, |node, key| node.get(key.as_ref()))
     }
 
     pub fn string_at(self, keys: &[&str]) -> Option<Cow<'a, str>> {
@@ -131,11 +142,12 @@ impl<'a> Node<'a> {
             }
             (Shape::List, Shape::List) => {
                 let mut others = other.items();
-                self.items().all(|a| others.next().is_some_and(|b| a.equals(b))) && others.next().is_none()
+                self.items()
+                    .all(|a| others.next().is_some_and(|b| a.equals(b)))
+                    && others.next().is_none()
             }
-            (Shape::Object, Shape::Object) => {
-                join(&self.sorted_members(), &other.sorted_members()).all(|(_, a, b)| Node::both_equal(a, b))
-            }
+            (Shape::Object, Shape::Object) => join(&self.sorted_members(), &other.sorted_members())
+                .all(|(_, a, b)| Node::both_equal(a, b)),
             _ => false,
         }
     }
@@ -149,8 +161,15 @@ impl<'a> Node<'a> {
     }
 
     fn children(self, of: Shape) -> Children<'a> {
-        let rest = if self.shape() == of { self.text.get(1..) } else { None };
-        Children { rest: rest.unwrap_or_default(), spans: self.spans.get(1..).unwrap_or_default() }
+        let rest = if self.shape() == of {
+            self.text.get(1..)
+        } else {
+            None
+        };
+        Children {
+            rest: rest.unwrap_or_default(),
+            spans: self.spans.get(1..).unwrap_or_default(),
+        }
     }
 }
 
@@ -163,11 +182,21 @@ struct Children<'a> {
 impl<'a> Children<'a> {
     #[inline]
     fn key(&mut self) -> Option<Cow<'a, str>> {
-        let rest = self.rest.get(self.rest.bytes().position(|byte| byte == b'"')?..)?;
+        let rest = self
+            .rest
+            .get(self.rest.bytes().position(|byte| byte == b'"')?..)?;
         let (length, has_escape) = scan_string(rest.as_bytes());
         let key;
         (key, self.rest) = rest.split_at_checked(length)?;
-        if has_escape { Node { text: key, spans: &[] }.as_str() } else { key.get(1..length - 1).map(Cow::Borrowed) }
+        if has_escape {
+            Node {
+                text: key,
+                spans: &[],
+            }
+            .as_str()
+        } else {
+            key.get(1..length - 1).map(Cow::Borrowed)
+        }
     }
 }
 
@@ -177,12 +206,18 @@ impl<'a> Iterator for Children<'a> {
     #[inline]
     fn next(&mut self) -> Option<Node<'a>> {
         let is_filler = |byte: u8| byte <= b' ' || byte == b',' || byte == b':';
-        let rest = self.rest.get(self.rest.bytes().position(|byte| !is_filler(byte))?..)?;
+        let rest = self
+            .rest
+            .get(self.rest.bytes().position(|byte| !is_filler(byte))?..)?;
         let (bytes, spans) = match rest.as_bytes().first()? {
             b'}' | b']' => return None,
             b'{' | b'[' => self.spans.first().map(|span| (span.bytes, span.spans))?,
             b'"' => (scan_string(rest.as_bytes()).0, 0),
-            _ => (rest.bytes().position(|byte| is_filler(byte) || byte == b'}' || byte == b']')?, 0),
+            _ => (
+                rest.bytes()
+                    .position(|byte| is_filler(byte) || byte == b'}' || byte == b']')?,
+                0,
+            ),
         };
         let (text, inner);
         (text, self.rest) = rest.split_at_checked(bytes)?;
@@ -202,9 +237,21 @@ pub(crate) fn join<'s, 'a>(
             (Some(_), None) => Ordering::Less,
             (None, _) => Ordering::Greater,
         };
-        let a = if order.is_le() { left.split_off_first() } else { None };
-        let b = if order.is_ge() { right.split_off_first() } else { None };
-        Some((&a.or(b)?.0, a.map(|member| member.1), b.map(|member| member.1)))
+        let a = if order.is_le() {
+            left.split_off_first()
+        } else {
+            None
+        };
+        let b = if order.is_ge() {
+            right.split_off_first()
+        } else {
+            None
+        };
+        Some((
+            &a.or(b)?.0,
+            a.map(|member| member.1),
+            b.map(|member| member.1),
+        ))
     })
 }
 
@@ -213,12 +260,18 @@ mod tests {
     use crate::json::Document;
 
     fn equal(a: &str, b: &str) -> bool {
-        Document::parse(a).unwrap().root().equals(Document::parse(b).unwrap().root())
+        Document::parse(a)
+            .unwrap()
+            .root()
+            .equals(Document::parse(b).unwrap().root())
     }
 
     #[test]
     fn equality_ignores_how_json_is_written() {
-        assert!(equal(r#"{"a":[1,"x"],"b":{}}"#, r#" { "b" : { } , "\u0061" : [ 1.0 , "\u0078" ] } "#));
+        assert!(equal(
+            r#"{"a":[1,"x"],"b":{}}"#,
+            r#" { "b" : { } , "\u0061" : [ 1.0 , "\u0078" ] } "#
+        ));
         assert!(equal(r#"{"a":1,"a":2}"#, r#"{"a":2}"#));
         assert!(equal(r#"["]\"", {"}":"\\"}]"#, r#"["]\"",{"}":"\\"}]"#));
     }

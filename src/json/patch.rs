@@ -20,7 +20,11 @@ impl Patch {
     /// Sets the member at `keys` to a JSON text, or removes it. Its parent must exist.
     pub fn set(&mut self, keys: &[&str], value: Option<&str>) {
         let operation = if value.is_some() { "add" } else { "remove" };
-        self.push(operation, &PointerBuf::from_tokens(keys.iter().copied()), value);
+        self.push(
+            operation,
+            &PointerBuf::from_tokens(keys.iter().copied()),
+            value,
+        );
     }
 
     pub fn into_json(mut self) -> Option<String> {
@@ -45,26 +49,27 @@ impl Patch {
         let start = self.operations.len();
         let limit = start + pointer.len() + to.text().len();
         let is_done = match (from.shape(), to.shape()) {
-            (Shape::Object, Shape::Object) => {
-                join(&from.sorted_members(), &to.sorted_members()).all(|(key, from, to)| {
+            (Shape::Object, Shape::Object) => join(&from.sorted_members(), &to.sorted_members())
+                .all(|(key, from, to)| {
                     if from.map(Node::text) != to.map(Node::text) {
                         pointer.push_back(key.as_ref());
                         self.member(pointer, from, to);
                         pointer.pop_back();
                     }
                     self.operations.len() <= limit
-                })
-            }
-            (Shape::List, Shape::List) if from.items().count() == to.items().count() => {
-                from.items().zip(to.items()).enumerate().all(|(index, (from, to))| {
+                }),
+            (Shape::List, Shape::List) if from.items().count() == to.items().count() => from
+                .items()
+                .zip(to.items())
+                .enumerate()
+                .all(|(index, (from, to))| {
                     if from.text() != to.text() {
                         pointer.push_back(index);
                         self.value(pointer, from, to);
                         pointer.pop_back();
                     }
                     self.operations.len() <= limit
-                })
-            }
+                }),
             _ => from.equals(to),
         };
         if !is_done {
@@ -74,7 +79,12 @@ impl Patch {
     }
 
     fn push(&mut self, operation: &str, pointer: &PointerBuf, value: Option<&str>) {
-        self.operations.extend([r#"{"op":""#, operation, r#"","path":"#, &quote(pointer.as_str())]);
+        self.operations.extend([
+            r#"{"op":""#,
+            operation,
+            r#"","path":"#,
+            &quote(pointer.as_str()),
+        ]);
         if let Some(value) = value {
             self.operations.extend([r#","value":"#, value]);
         }

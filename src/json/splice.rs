@@ -16,7 +16,10 @@ pub(crate) fn splice(node: Node<'_>, edits: &[Edit<'_>], out: &mut String) {
     let extent = node.extent();
     let first = edits.partition_point(|edit| edit.target.extent().start < extent.start);
     let mut copied = 0;
-    for edit in edits[first..].iter().take_while(|edit| edit.target.extent().start < extent.end) {
+    for edit in edits[first..]
+        .iter()
+        .take_while(|edit| edit.target.extent().start < extent.end)
+    {
         let target = edit.target.extent();
         out.push_str(&node.text()[copied..target.start - extent.start]);
         out.push_str(&edit.text);

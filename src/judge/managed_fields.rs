@@ -23,12 +23,23 @@ pub(super) struct Entry<'a> {
 impl<'a> Entry<'a> {
     /// The list can be missing: an object created with no fields never gets one.
     pub fn all_in(list: Option<Node<'a>>) -> Vec<Self> {
-        list.into_iter().flat_map(Node::items).map(Self::read).collect()
+        list.into_iter()
+            .flat_map(Node::items)
+            .map(Self::read)
+            .collect()
     }
 
     fn read(node: Node<'a>) -> Self {
         let (manager, subresource, api_version) = Default::default();
-        let mut entry = Self { node, manager, is_apply: false, subresource, api_version, time: None, fields: None };
+        let mut entry = Self {
+            node,
+            manager,
+            is_apply: false,
+            subresource,
+            api_version,
+            time: None,
+            fields: None,
+        };
         for (key, value) in node.members() {
             let text = || value.as_str().unwrap_or_default();
             match &*key {
@@ -50,7 +61,12 @@ impl<'a> Entry<'a> {
 
     /// What tells entries apart for the API server. An applier keeps its one entry across versions.
     pub fn identity(&self) -> (&str, bool, &str, &str) {
-        (&self.manager, self.is_apply, &self.subresource, if self.is_apply { "" } else { &self.api_version })
+        (
+            &self.manager,
+            self.is_apply,
+            &self.subresource,
+            if self.is_apply { "" } else { &self.api_version },
+        )
     }
 }
 
@@ -64,7 +80,11 @@ pub(super) struct Children<'a> {
 
 impl<'a> Children<'a> {
     pub fn of(parent: Option<Node<'a>>) -> Self {
-        Self { parent, members: members_of(parent), items: None }
+        Self {
+            parent,
+            members: members_of(parent),
+            items: None,
+        }
     }
 
     pub fn get(&mut self, key: &str) -> Option<Node<'a>> {
@@ -82,14 +102,19 @@ impl<'a> Children<'a> {
             let (mut key, mut encoder) = (Vec::new(), Encoder::default());
             let mut add = |value| encoder.encode(value, &Scope::default(), Detail::Exact, &mut key);
             match prefix {
-                "k:" => names.iter().all(|(name, _)| item.get(name).is_some_and(&mut add)),
+                "k:" => names
+                    .iter()
+                    .all(|(name, _)| item.get(name).is_some_and(&mut add)),
                 _ => prefix == "v:" && add(item),
             }
             .then_some(key)
         };
-        let items = self
-            .items
-            .get_or_insert_with(|| parent.items().filter_map(|item| Some((index_key(item)?, item))).collect());
+        let items = self.items.get_or_insert_with(|| {
+            parent
+                .items()
+                .filter_map(|item| Some((index_key(item)?, item)))
+                .collect()
+        });
         items.get(&index_key(wanted.root())?).copied()
     }
 }

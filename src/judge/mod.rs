@@ -35,7 +35,14 @@ pub struct Write<'a> {
 
 impl<'a> Write<'a> {
     pub fn new(stored: Option<Node<'a>>, sent: Node<'a>, part: Part, now: Timestamp) -> Self {
-        Self { stored, sent, part, now, field_manager: None, due_needs_users_limit: false }
+        Self {
+            stored,
+            sent,
+            part,
+            now,
+            field_manager: None,
+            due_needs_users_limit: false,
+        }
     }
 }
 
@@ -114,19 +121,29 @@ pub struct Judgement<'a> {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn judge<'a>(write: Write<'a>, rules: &'a KindRules<'a>) -> Judgement<'a> {
-    let Write { stored, sent, part, .. } = write;
-    let managed_fields = [stored, Some(sent)].map(|object| object?.at(&["metadata", "managedFields"]));
+    let Write {
+        stored, sent, part, ..
+    } = write;
+    let managed_fields =
+        [stored, Some(sent)].map(|object| object?.at(&["metadata", "managedFields"]));
     let [stored_entries, sent_entries] = managed_fields.map(Entry::all_in);
-    let sections =
-        Sections::stored_by(part, rules, || stored_entries.iter().any(|entry| entry.subresource == "status"));
+    let sections = Sections::stored_by(part, rules, || {
+        stored_entries
+            .iter()
+            .any(|entry| entry.subresource == "status")
+    });
     let options = Options {
         sections,
         skips_stamp: rules.stamping() == Stamping::On,
         is_compared_by_owner: sections.metadata && is_compared_by_owner(sent, &sent_entries),
         // A review does not say that it is an apply. But an apply must name its manager, and leaves it an entry.
-        is_apply: sent_entries.iter().any(|entry| entry.is_apply && Some(&*entry.manager) == write.field_manager),
+        is_apply: sent_entries
+            .iter()
+            .any(|entry| entry.is_apply && Some(&*entry.manager) == write.field_manager),
     };
-    let Comparison { differences, edits, .. } = Comparison::of(stored, sent, rules.scope(), options);
+    let Comparison {
+        differences, edits, ..
+    } = Comparison::of(stored, sent, rules.scope(), options);
     let (verdict, cause, ownership) = (Verdict::Created, None, None);
     let mut judgement = Judgement {
         verdict,
@@ -150,10 +167,23 @@ pub fn judge<'a>(write: Write<'a>, rules: &'a KindRules<'a>) -> Judgement<'a> {
 /// A controller compares what it owns with its own copy, and so does Argo CD with what it tracks.
 fn is_compared_by_owner(object: Node<'_>, entries: &[Entry<'_>]) -> bool {
     let metadata = object.get("metadata").unwrap_or(Node::EMPTY_OBJECT);
-    let mut owners = metadata.get("ownerReferences").into_iter().flat_map(Node::items);
-    owners.any(|owner| owner.get("controller").is_some_and(|is_controller| is_controller.text() == "true"))
-        || metadata.at(&["annotations", "argocd.argoproj.io/tracking-id"]).is_some()
-        || entries.iter().any(|entry| matches!(&*entry.manager, "argocd-controller" | "argocd-application-controller"))
+    let mut owners = metadata
+        .get("ownerReferences")
+        .into_iter()
+        .flat_map(Node::items);
+    owners.any(|owner| {
+        owner
+            .get("controller")
+            .is_some_and(|is_controller| is_controller.text() == "true")
+    }) || metadata
+        .at(&["annotations", "argocd.argoproj.io/tracking-id"])
+        .is_some()
+        || entries.iter().any(|entry| {
+            matches!(
+                &*entry.manager,
+                "argocd-controller" | "argocd-application-controller"
+            )
+        })
 }
 
 impl<'a> Judgement<'a> {
@@ -174,15 +204,21 @@ impl<'a> Judgement<'a> {
     /// the last to have written is then taken.
     pub fn manager(&self) -> Option<&str> {
         self.write.field_manager.or_else(|| {
-            let stored: HashMap<_, _> =
-                self.stored_entries.iter().map(|entry| (entry.identity(), entry.node.text())).collect();
+            let stored: HashMap<_, _> = self
+                .stored_entries
+                .iter()
+                .map(|entry| (entry.identity(), entry.node.text()))
+                .collect();
             let candidates = self
                 .sent_entries
                 .iter()
                 .filter(|entry| self.write.part != Part::Status || entry.subresource == "status");
             // Whoever only lost fields keeps its old time, and its entry shrinks.
             let writer = candidates.max_by_key(|entry| {
-                let (before, after) = (stored.get(&entry.identity()).copied().unwrap_or_default(), entry.node.text());
+                let (before, after) = (
+                    stored.get(&entry.identity()).copied().unwrap_or_default(),
+                    entry.node.text(),
+                );
                 (entry.time(), after != before, after.len() >= before.len())
             });
             writer.map(|entry| &*entry.manager)
@@ -190,9 +226,20 @@ impl<'a> Judgement<'a> {
     }
 
     fn decide(&mut self, stored: Node<'a>) -> Verdict {
-        let Write { sent, now, due_needs_users_limit, .. } = self.write;
+        let Write {
+            sent,
+            now,
+            due_needs_users_limit,
+            ..
+        } = self.write;
         if self.differences.worst() == Some(Class::Volatile) {
-            due::mark(&mut self.differences, stored, &self.stored_entries, now, due_needs_users_limit);
+            due::mark(
+                &mut self.differences,
+                stored,
+                &self.stored_entries,
+                now,
+                due_needs_users_limit,
+            );
         }
         let held = match self.differences.worst() {
             Some(Class::Significant) => return Verdict::Significant,
@@ -201,12 +248,22 @@ impl<'a> Judgement<'a> {
             Some(Class::Spelling) => Verdict::Spelling,
             None => Verdict::Identical,
         };
-        if self.asks_for_stamp() && stamp::carried(stored).as_deref() != Some(&stamp::compute(sent, self.rules)) {
+        if self.asks_for_stamp()
+            && stamp::carried(stored).as_deref() != Some(&stamp::compute(sent, self.rules))
+        {
             self.cause = Some(Cause::Stamp);
-        } else if self.ownership.insert(self.ownership_given(stored)).has_moved {
+        } else if self
+            .ownership
+            .insert(self.ownership_given(stored))
+            .has_moved
+        {
             self.cause = Some(Cause::Ownership);
         }
-        if self.cause.is_some() { Verdict::Significant } else { held }
+        if self.cause.is_some() {
+            Verdict::Significant
+        } else {
+            held
+        }
     }
 
     /// Setting the annotation to another value is how to stamp an object that has not changed.
@@ -218,10 +275,24 @@ impl<'a> Judgement<'a> {
     }
 
     fn ownership_given(&self, result: Node<'_>) -> Ownership {
-        let objects = Revisions { stored: self.write.stored, sent: Some(self.write.sent), result: Some(result) };
+        let objects = Revisions {
+            stored: self.write.stored,
+            sent: Some(self.write.sent),
+            result: Some(result),
+        };
         // Only through the object itself can a client edit `managedFields`, and there it can edit all of them.
-        let sections = if self.write.part == Part::Status { self.sections } else { Sections::ALL };
-        ownership::settle(&self.stored_entries, &self.sent_entries, objects, sections, &self.rules.scope())
+        let sections = if self.write.part == Part::Status {
+            self.sections
+        } else {
+            Sections::ALL
+        };
+        ownership::settle(
+            &self.stored_entries,
+            &self.sent_entries,
+            objects,
+            sections,
+            &self.rules.scope(),
+        )
     }
 }
 
@@ -236,16 +307,23 @@ mod tests {
     #[test]
     fn the_writer_is_not_whoever_lost_a_field_to_it_in_the_same_second() {
         let object = |a, b| {
-            let entry =
-                |(manager, fields)| json!({"manager": manager, "time": "2026-03-01T10:00:00Z", "fieldsV1": fields});
+            let entry = |(manager, fields)| json!({"manager": manager, "time": "2026-03-01T10:00:00Z", "fieldsV1": fields});
             json!({"metadata": {"managedFields": ([("a", a), ("b", b)].map(entry))}}).to_string()
         };
         let stored = object(json!({"f:x": {}}), json!({"f:y": {}, "f:z": {}}));
         let sent = object(json!({"f:x": {}, "f:y": {}}), json!({"f:z": {}}));
-        let (stored, sent) = (Document::parse(&stored).unwrap(), Document::parse(&sent).unwrap());
+        let (stored, sent) = (
+            Document::parse(&stored).unwrap(),
+            Document::parse(&sent).unwrap(),
+        );
         let rulebook = Rulebook::builtin();
         let rules = rulebook.for_kind("example.com", "v1", "Widget", "");
-        let write = Write::new(Some(stored.root()), sent.root(), Part::Main, Timestamp::UNIX_EPOCH);
+        let write = Write::new(
+            Some(stored.root()),
+            sent.root(),
+            Part::Main,
+            Timestamp::UNIX_EPOCH,
+        );
         assert_eq!(judge(write, &rules).manager(), Some("a"));
     }
 }

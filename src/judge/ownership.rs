@@ -35,19 +35,33 @@ pub(super) fn settle(
     sections: Sections,
     root: &Scope<'_>,
 ) -> Ownership {
-    let mut merge =
-        Merge { sections, is_apply: false, has_moved: false, took_back: false, encoder: Encoder::default() };
-    let mut unmatched: HashMap<_, _> = stored.iter().map(|entry| (entry.identity(), entry)).collect();
-    let mut pairs: Vec<_> =
-        sent.iter().map(|entry| (unmatched.remove(&entry.identity()), Some(entry), entry)).collect();
+    let mut merge = Merge {
+        sections,
+        is_apply: false,
+        has_moved: false,
+        took_back: false,
+        encoder: Encoder::default(),
+    };
+    let mut unmatched: HashMap<_, _> = stored
+        .iter()
+        .map(|entry| (entry.identity(), entry))
+        .collect();
+    let mut pairs: Vec<_> = sent
+        .iter()
+        .map(|entry| (unmatched.remove(&entry.identity()), Some(entry), entry))
+        .collect();
     pairs.extend(
-        stored.iter().filter(|entry| unmatched.contains_key(&entry.identity())).map(|entry| (Some(entry), None, entry)),
+        stored
+            .iter()
+            .filter(|entry| unmatched.contains_key(&entry.identity()))
+            .map(|entry| (Some(entry), None, entry)),
     );
 
     let mut merged = Vec::new();
     for (before, after, entry) in pairs {
         merge.is_apply = entry.is_apply;
-        let [before, after] = [before, after].map(|entry| entry?.fields.filter(|fields| !fields.is_empty()));
+        let [before, after] =
+            [before, after].map(|entry| entry?.fields.filter(|fields| !fields.is_empty()));
         merged.extend(
             merge
                 .fields(before, after, objects, root, true)
@@ -63,7 +77,10 @@ pub(super) fn settle(
         }
         list + "]"
     });
-    Ownership { corrected, has_moved: merge.has_moved }
+    Ownership {
+        corrected,
+        has_moved: merge.has_moved,
+    }
 }
 
 struct Merge {
@@ -85,13 +102,16 @@ impl Merge {
         is_root: bool,
     ) -> Option<Cow<'f, str>> {
         let is_unchanged = stored.map(Node::text) == sent.map(Node::text);
-        if is_unchanged || !is_root && values.sent.map(Node::text) == values.result.map(Node::text) {
+        if is_unchanged || !is_root && values.sent.map(Node::text) == values.result.map(Node::text)
+        {
             self.has_moved |= !Node::both_equal(stored, sent);
             return sent.map(|fields| fields.text().into());
         }
         let mut children = [values.stored, values.sent, values.result].map(Children::of);
         let mut members = Vec::new();
-        for (key, before, after) in join(&members_of(stored), &members_of(sent)).filter(|(key, ..)| *key != ".") {
+        for (key, before, after) in
+            join(&members_of(stored), &members_of(sent)).filter(|(key, ..)| *key != ".")
+        {
             let name = key.strip_prefix("f:");
             let fields = if before.map(Node::text) == after.map(Node::text) {
                 after.map(|fields| fields.text().into())
@@ -100,20 +120,38 @@ impl Merge {
                 before.map(|fields| fields.text().into())
             } else {
                 let [stored, sent, result] = children.each_mut().map(|children| children.get(key));
-                let scope = sent.or(stored).map(|value| scope.child(name, value)).unwrap_or_default();
-                self.fields(before, after, Revisions { stored, sent, result }, &scope, false)
+                let scope = sent
+                    .or(stored)
+                    .map(|value| scope.child(name, value))
+                    .unwrap_or_default();
+                self.fields(
+                    before,
+                    after,
+                    Revisions {
+                        stored,
+                        sent,
+                        result,
+                    },
+                    &scope,
+                    false,
+                )
             };
             members.extend(fields.map(|fields| format!("{}:{fields}", quote(key))));
         }
 
-        let [was_member, is_member] =
-            [stored, sent].map(|fields| fields.is_some_and(|fields| fields.is_empty() || fields.get(".").is_some()));
+        let [was_member, is_member] = [stored, sent].map(|fields| {
+            fields.is_some_and(|fields| fields.is_empty() || fields.get(".").is_some())
+        });
         // An applier claims what it sends, changed or not, but an object only for the sake of what it sends in it.
-        let is_claim = self.is_apply && is_member && (!members.is_empty() || sent.is_some_and(Node::is_empty));
+        let is_claim =
+            self.is_apply && is_member && (!members.is_empty() || sent.is_some_and(Node::is_empty));
         let stands = was_member == is_member || self.change_stands(is_claim, values, scope);
         self.has_moved |= stands && was_member != is_member;
         self.took_back |= !stands;
-        match (if stands { is_member } else { was_member }, members.is_empty()) {
+        match (
+            if stands { is_member } else { was_member },
+            members.is_empty(),
+        ) {
             (false, true) => None,
             (true, true) => Some("{}".into()),
             (true, false) => Some(format!(r#"{{".":{{}},{}}}"#, members.join(",")).into()),
@@ -127,12 +165,14 @@ impl Merge {
         if self.is_apply && values.sent.is_none() && scope.is_filled_by_server() {
             return true;
         }
-        let is_restored =
-            !Node::both_equal(values.sent, values.result) && Node::both_equal(values.stored, values.result);
+        let is_restored = !Node::both_equal(values.sent, values.result)
+            && Node::both_equal(values.stored, values.result);
         // Any other gain or loss comes of a change.
         let is_claim = is_claim && values.result.is_some();
         !is_restored
             || is_claim
-                && values.sent.is_some_and(|sent| !sent.is_empty() && !self.encoder.is_wholly_volatile(sent, scope))
+                && values.sent.is_some_and(|sent| {
+                    !sent.is_empty() && !self.encoder.is_wholly_volatile(sent, scope)
+                })
     }
 }

@@ -56,7 +56,8 @@ impl Filter {
                 Literal::String(literal) => field.as_str().is_some_and(|text| text == *literal),
                 Literal::Other(literal) => {
                     field.shape() != Shape::String
-                        && Document::from_valid(literal).is_ok_and(|literal| literal.root().equals(field))
+                        && Document::from_valid(literal)
+                            .is_ok_and(|literal| literal.root().equals(field))
                 }
             };
             is_equal != self.is_negated
@@ -86,7 +87,11 @@ impl Path {
 
 /// Writes `.key`, without the dot if `is_bare`, or `["key"]` where the key needs quotes.
 pub(crate) fn write_key(out: &mut impl fmt::Write, key: &str, is_bare: bool) -> fmt::Result {
-    if !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-') {
+    if !key.is_empty()
+        && key
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-')
+    {
         write!(out, "{}{key}", if is_bare { "" } else { "." })
     } else {
         write!(out, "[{}]", quote(key))
@@ -103,7 +108,10 @@ impl fmt::Display for Path {
                 Segment::Descend => f.write_str("..")?,
                 Segment::Filter(filter) => {
                     f.write_str("[?(@")?;
-                    filter.field.iter().try_for_each(|key| write_key(f, key, false))?;
+                    filter
+                        .field
+                        .iter()
+                        .try_for_each(|key| write_key(f, key, false))?;
                     f.write_str(if filter.is_negated { "!=" } else { "==" })?;
                     match &filter.literal {
                         Literal::String(text) => write!(f, "{})]", quote(text))?,

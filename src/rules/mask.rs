@@ -31,8 +31,15 @@ impl Mask {
             return Err(format!("longer than {MAX_PATTERN_BYTES} bytes"));
         }
         for size in SIZES {
-            match RegexBuilder::new(pattern).unicode(false).size_limit(size << 10).dfa_size_limit(CACHE_BYTES).build() {
-                Ok(regex) if regex.is_match(b"") => return Err("it matches the empty text; use + in place of *".into()),
+            match RegexBuilder::new(pattern)
+                .unicode(false)
+                .size_limit(size << 10)
+                .dfa_size_limit(CACHE_BYTES)
+                .build()
+            {
+                Ok(regex) if regex.is_match(b"") => {
+                    return Err("it matches the empty text; use + in place of *".into());
+                }
                 Ok(regex) => return Ok(Self { regex, price: size }),
                 Err(regex::Error::CompiledTooBig(_)) => {}
                 // The last line is the cause. The others draw the pattern.
@@ -52,8 +59,14 @@ impl Mask {
 
     /// For a built-in pattern, which is known never to reach the worst case.
     pub fn trusted(pattern: &str) -> Result<Self, String> {
-        let regex = RegexBuilder::new(pattern).unicode(false).dfa_size_limit(CACHE_BYTES).build();
-        Ok(Self { regex: regex.map_err(|error| error.to_string())?, price: 1 })
+        let regex = RegexBuilder::new(pattern)
+            .unicode(false)
+            .dfa_size_limit(CACHE_BYTES)
+            .build();
+        Ok(Self {
+            regex: regex.map_err(|error| error.to_string())?,
+            price: 1,
+        })
     }
 
     pub fn pattern(&self) -> &str {
@@ -84,8 +97,14 @@ mod tests {
 
     #[test]
     fn refuses_patterns_that_could_cost_too_much() {
-        assert_eq!(Mask::new("(a{999}){999}").unwrap_err(), "too complex; use smaller repetition counts");
-        assert_eq!(Mask::new(&"a".repeat(1025)).unwrap_err(), "longer than 1024 bytes");
+        assert_eq!(
+            Mask::new("(a{999}){999}").unwrap_err(),
+            "too complex; use smaller repetition counts"
+        );
+        assert_eq!(
+            Mask::new(&"a".repeat(1025)).unwrap_err(),
+            "longer than 1024 bytes"
+        );
         assert_eq!(Mask::new("(a").unwrap_err(), "unclosed group");
     }
 
@@ -93,7 +112,15 @@ mod tests {
     fn stops_when_the_searches_add_up_to_the_budget() {
         // Every search for this reads to the end before it settles for one letter.
         let quadratic = Mask::new(".*[^A-Z]|[A-Z]").unwrap();
-        assert_eq!(quadratic.unmasked(&"A".repeat(100), &mut Budget::default()).map(|pieces| pieces.len()), Some(101));
-        assert_eq!(quadratic.unmasked(&"A".repeat(100), &mut Budget(1000)), None);
+        assert_eq!(
+            quadratic
+                .unmasked(&"A".repeat(100), &mut Budget::default())
+                .map(|pieces| pieces.len()),
+            Some(101)
+        );
+        assert_eq!(
+            quadratic.unmasked(&"A".repeat(100), &mut Budget(1000)),
+            None
+        );
     }
 }

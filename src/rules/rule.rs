@@ -32,7 +32,12 @@ pub struct Source {
 
 impl Source {
     pub(crate) fn named(tier: Tier, name: String) -> Arc<Self> {
-        Arc::new(Self { tier, name, reason: None, fix: None })
+        Arc::new(Self {
+            tier,
+            name,
+            reason: None,
+            fix: None,
+        })
     }
 }
 
@@ -111,7 +116,9 @@ impl CompiledRule {
     /// `None` unless the rule makes something volatile.
     pub fn max_staleness(&self) -> Option<Staleness> {
         match &self.treatment {
-            Treatment::Volatile(volatility) => Some(volatility.max_staleness.unwrap_or(Staleness::DEFAULT)),
+            Treatment::Volatile(volatility) => {
+                Some(volatility.max_staleness.unwrap_or(Staleness::DEFAULT))
+            }
             Treatment::Permutable => Some(Staleness::DEFAULT),
             _ => None,
         }
@@ -123,7 +130,11 @@ impl CompiledRule {
     }
 
     pub(crate) fn change(&self) -> Option<&Change> {
-        if let Treatment::Volatile(volatility) = &self.treatment { Some(&volatility.change) } else { None }
+        if let Treatment::Volatile(volatility) = &self.treatment {
+            Some(&volatility.change)
+        } else {
+            None
+        }
     }
 }
 
@@ -131,11 +142,36 @@ impl Treatment {
     /// Checks that the rule's options suit its `treatAs`: one that was ignored would hold more than its author meant.
     pub(super) fn of(rule: &Rule) -> Result<Self, String> {
         let options = [
-            ("maxStaleness", rule.max_staleness.is_some(), rule.treat_as == TreatAs::Volatile, "volatile"),
-            ("tolerance", rule.tolerance.is_some(), rule.treat_as == TreatAs::Volatile, "volatile"),
-            ("mask", rule.mask.is_some(), rule.treat_as == TreatAs::Volatile, "volatile"),
-            ("separator", rule.separator.is_some(), rule.treat_as == TreatAs::Delimited, "delimited"),
-            ("prefix", rule.prefix.is_some(), rule.treat_as == TreatAs::Delimited, "delimited"),
+            (
+                "maxStaleness",
+                rule.max_staleness.is_some(),
+                rule.treat_as == TreatAs::Volatile,
+                "volatile",
+            ),
+            (
+                "tolerance",
+                rule.tolerance.is_some(),
+                rule.treat_as == TreatAs::Volatile,
+                "volatile",
+            ),
+            (
+                "mask",
+                rule.mask.is_some(),
+                rule.treat_as == TreatAs::Volatile,
+                "volatile",
+            ),
+            (
+                "separator",
+                rule.separator.is_some(),
+                rule.treat_as == TreatAs::Delimited,
+                "delimited",
+            ),
+            (
+                "prefix",
+                rule.prefix.is_some(),
+                rule.treat_as == TreatAs::Delimited,
+                "delimited",
+            ),
             (
                 "rewrite: true",
                 rule.rewrite == Some(true),
@@ -143,7 +179,10 @@ impl Treatment {
                 "unordered or quantity",
             ),
         ];
-        if let Some((option, _, _, needed)) = options.iter().find(|(_, is_set, is_allowed, _)| *is_set && !is_allowed) {
+        if let Some((option, _, _, needed)) = options
+            .iter()
+            .find(|(_, is_set, is_allowed, _)| *is_set && !is_allowed)
+        {
             return Err(format!("{option} needs treatAs: {needed}"));
         }
         Ok(match rule.treat_as {
@@ -165,27 +204,44 @@ impl Treatment {
                 change: match (&rule.tolerance, &rule.mask) {
                     (None, None) => Change::Any,
                     (Some(tolerance), None) => Change::WithinPercent(parse_tolerance(tolerance)?),
-                    (None, Some(mask)) => Change::Inside(Mask::new(mask).map_err(|cause| format!("mask: {cause}"))?),
+                    (None, Some(mask)) => {
+                        Change::Inside(Mask::new(mask).map_err(|cause| format!("mask: {cause}"))?)
+                    }
                     (Some(_), Some(_)) => {
-                        return Err("tolerance is for numbers and mask for text; a rule takes one of them".into());
+                        return Err(
+                            "tolerance is for numbers and mask for text; a rule takes one of them"
+                                .into(),
+                        );
                     }
                 },
-                max_staleness: rule.max_staleness.as_deref().map(parse_staleness).transpose()?,
+                max_staleness: rule
+                    .max_staleness
+                    .as_deref()
+                    .map(parse_staleness)
+                    .transpose()?,
             })),
         })
     }
 }
 
 fn parse_tolerance(text: &str) -> Result<Decimal, String> {
-    let percent = text.strip_suffix('%').and_then(|number| Decimal::parse(number.trim()));
+    let percent = text
+        .strip_suffix('%')
+        .and_then(|number| Decimal::parse(number.trim()));
     percent
         .filter(|percent| percent.parts().0 > 0)
         .ok_or_else(|| format!("tolerance: {text:?} is no percentage above zero, such as 5%"))
 }
 
 fn parse_staleness(text: &str) -> Result<Staleness, String> {
-    let staleness = if text == "never" { Some(Staleness::Never) } else { parse_duration(text).map(Staleness::After) };
-    staleness.ok_or_else(|| format!("maxStaleness: {text:?} is neither never nor a duration such as 30s, 5m or 1h30m"))
+    let staleness = if text == "never" {
+        Some(Staleness::Never)
+    } else {
+        parse_duration(text).map(Staleness::After)
+    };
+    staleness.ok_or_else(|| {
+        format!("maxStaleness: {text:?} is neither never nor a duration such as 30s, 5m or 1h30m")
+    })
 }
 
 impl fmt::Display for CompiledRule {
@@ -197,8 +253,12 @@ impl fmt::Display for CompiledRule {
             Treatment::Duration => f.write_str("duration"),
             Treatment::Json => f.write_str("json"),
             Treatment::Significant => f.write_str("significant"),
-            Treatment::Delimited(by) if by.prefix.is_empty() => write!(f, "delimited by {:?}", by.separator),
-            Treatment::Delimited(by) => write!(f, "delimited by {:?} after {:?}", by.separator, by.prefix),
+            Treatment::Delimited(by) if by.prefix.is_empty() => {
+                write!(f, "delimited by {:?}", by.separator)
+            }
+            Treatment::Delimited(by) => {
+                write!(f, "delimited by {:?} after {:?}", by.separator, by.prefix)
+            }
             Treatment::Volatile(volatility) => match &volatility.change {
                 Change::Any => f.write_str("volatile"),
                 Change::BetweenTimestamps => f.write_str("volatile as a timestamp"),
@@ -212,13 +272,20 @@ impl fmt::Display for CompiledRule {
             Treatment::EmbeddedObject => f.write_str("judged as the object it holds"),
         }?;
         match self.max_staleness() {
-            Some(Staleness::After(limit)) => {
-                write!(f, ", due after {:#}", jiff::SignedDuration::try_from(limit).unwrap_or_default())?
-            }
+            Some(Staleness::After(limit)) => write!(
+                f,
+                ", due after {:#}",
+                jiff::SignedDuration::try_from(limit).unwrap_or_default()
+            )?,
             Some(Staleness::Never) => f.write_str(", never due")?,
             None => {}
         }
-        self.rewrite
-            .map_or(Ok(()), |rewrite| f.write_str(if rewrite { ", always rewritten" } else { ", compare only" }))
+        self.rewrite.map_or(Ok(()), |rewrite| {
+            f.write_str(if rewrite {
+                ", always rewritten"
+            } else {
+                ", compare only"
+            })
+        })
     }
 }

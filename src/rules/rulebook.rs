@@ -53,30 +53,60 @@ impl Rulebook {
 
     #[cfg(feature = "cli")]
     pub(crate) fn catalog_matches<'a>() -> impl Iterator<Item = &'a Match> {
-        builtin::load().catalog.iter().flat_map(|entry| &entry.matches)
+        builtin::load()
+            .catalog
+            .iter()
+            .flat_map(|entry| &entry.matches)
     }
 
     /// The namespace is empty for a cluster-scoped object.
-    pub fn for_kind(&self, group: &str, version: &str, kind: &str, namespace: &str) -> KindRules<'_> {
-        let covers = |matches: &[Match]| matches.iter().any(|entry| entry.covers(group, kind, namespace));
+    pub fn for_kind(
+        &self,
+        group: &str,
+        version: &str,
+        kind: &str,
+        namespace: &str,
+    ) -> KindRules<'_> {
+        let covers = |matches: &[Match]| {
+            matches
+                .iter()
+                .any(|entry| entry.covers(group, kind, namespace))
+        };
         let (builtin, schema) = (builtin::load(), self.schemas.get(group, version, kind));
         // A CRD's group must have a dot. A built-in group that has one is taken for custom only until its schema is known.
         let is_custom = schema.map_or(group.contains('.'), |schema| schema.custom);
         let mut sets = Vec::with_capacity(8);
-        sets.push(if is_custom { &builtin.custom_defaults } else { &builtin.defaults });
+        sets.push(if is_custom {
+            &builtin.custom_defaults
+        } else {
+            &builtin.defaults
+        });
         let mut stamping = Stamping::On;
         sets.extend(schema.map(|schema| &schema.set));
-        for entry in builtin.catalog.iter().filter(|entry| covers(&entry.matches)) {
+        for entry in builtin
+            .catalog
+            .iter()
+            .filter(|entry| covers(&entry.matches))
+        {
             sets.push(&entry.set);
             stamping = entry.stamping.unwrap_or(stamping);
         }
-        for policy in self.policies.iter().filter(|policy| covers(&policy.matches)) {
+        for policy in self
+            .policies
+            .iter()
+            .filter(|policy| covers(&policy.matches))
+        {
             sets.push(&policy.set);
             if let Some(stamp) = policy.stamp.filter(|_| stamping != Stamping::Copied) {
                 stamping = if stamp { Stamping::On } else { Stamping::Off };
             }
         }
-        KindRules { sets, stamping, is_custom, has_status_subresource: schema.map(|schema| schema.status_subresource) }
+        KindRules {
+            sets,
+            stamping,
+            is_custom,
+            has_status_subresource: schema.map(|schema| schema.status_subresource),
+        }
     }
 }
 
@@ -87,7 +117,10 @@ impl<'r> KindRules<'r> {
 
     /// Every rule, highest rank first.
     pub fn list(&self) -> impl Iterator<Item = &'r CompiledRule> {
-        self.sets.iter().rev().flat_map(|set| set.rules.iter().rev())
+        self.sets
+            .iter()
+            .rev()
+            .flat_map(|set| set.rules.iter().rev())
     }
 
     pub(crate) fn scope(&self) -> Scope<'r> {

@@ -39,35 +39,62 @@ impl<'r> Scope<'r> {
     pub(super) fn root(sets: impl Iterator<Item = &'r RuleSet>) -> Self {
         let mut scope = Self::default();
         for (set, set_rank) in sets.zip(0..) {
-            scope.enter(Progress { trie: &set.root, set, set_rank, stays: false });
+            scope.enter(Progress {
+                trie: &set.root,
+                set,
+                set_rank,
+                stays: false,
+            });
         }
         scope
     }
 
     /// The same place, where only users' policies say what is no change.
     pub fn with_users_rules_only(&self) -> Self {
-        Self { users_rules_only: true, ..self.clone() }
+        Self {
+            users_rules_only: true,
+            ..self.clone()
+        }
     }
 
     /// One level down: at a member, or at an item if there is no key.
     pub fn child(&self, key: Option<&str>, value: Node<'_>) -> Self {
         // A rule for a timestamp of some name says nothing about the times inside an object of that name.
-        let volatile = self.volatile.filter(|ranked| !matches!(ranked.rule.change(), Some(Change::BetweenTimestamps)));
-        let mut child =
-            Self { progress: SmallVec::new(), volatile, is_inside_volatile: self.takes_any_change(), ..*self };
+        let volatile = self
+            .volatile
+            .filter(|ranked| !matches!(ranked.rule.change(), Some(Change::BetweenTimestamps)));
+        let mut child = Self {
+            progress: SmallVec::new(),
+            volatile,
+            is_inside_volatile: self.takes_any_change(),
+            ..*self
+        };
         for progress in &self.progress {
             if progress.stays {
                 child.add_once(*progress);
             }
-            progress.trie.follow(key, value, |trie| child.enter(Progress { trie, stays: false, ..*progress }));
+            progress.trie.follow(key, value, |trie| {
+                child.enter(Progress {
+                    trie,
+                    stays: false,
+                    ..*progress
+                })
+            });
         }
         child
     }
 
     /// The same for two revisions of a child. One that moves into or out of a filter is under no rule.
     pub fn shared_child(&self, key: Option<&str>, stored: Node<'_>, sent: Node<'_>) -> Self {
-        let has_moved = self.progress.iter().any(|progress| progress.trie.filters_tell_apart(stored, sent));
-        if has_moved { Self::default() } else { self.child(key, sent) }
+        let has_moved = self
+            .progress
+            .iter()
+            .any(|progress| progress.trie.filters_tell_apart(stored, sent));
+        if has_moved {
+            Self::default()
+        } else {
+            self.child(key, sent)
+        }
     }
 
     fn enter(&mut self, progress: Progress<'r>) {
@@ -83,19 +110,30 @@ impl<'r> Scope<'r> {
         }
         self.progress.push(progress);
         if let Some(trie) = &progress.trie.below {
-            self.add_once(Progress { trie, stays: true, ..progress });
+            self.add_once(Progress {
+                trie,
+                stays: true,
+                ..progress
+            });
         }
     }
 
     fn add_once(&mut self, progress: Progress<'r>) {
-        if !self.progress.iter().any(|known| std::ptr::eq(known.trie, progress.trie)) {
+        if !self
+            .progress
+            .iter()
+            .any(|known| std::ptr::eq(known.trie, progress.trie))
+        {
             self.progress.push(progress);
         }
     }
 
     fn is_in_force(&self, ranked: &Ranked<'r>) -> bool {
         // These two say how Kubernetes works, which holds for every object.
-        let is_fact = matches!(ranked.rule.treatment, Treatment::ServerFills | Treatment::EmbeddedObject);
+        let is_fact = matches!(
+            ranked.rule.treatment,
+            Treatment::ServerFills | Treatment::EmbeddedObject
+        );
         self.floor.is_none_or(|floor| floor.rank < ranked.rank)
             && (!self.users_rules_only || is_fact || ranked.rule.source.tier == Tier::Policy)
     }
@@ -118,15 +156,25 @@ impl<'r> Scope<'r> {
 
     /// What the order of the list here means. With no rule, it is significant.
     pub fn order(&self) -> Option<&'r CompiledRule> {
-        self.find(|treatment| matches!(treatment, Treatment::Unordered | Treatment::Ordered | Treatment::Permutable))
+        self.find(|treatment| {
+            matches!(
+                treatment,
+                Treatment::Unordered | Treatment::Ordered | Treatment::Permutable
+            )
+        })
     }
 
     /// How to read this string or number.
     pub fn spelling(&self, value: Node<'_>) -> Option<&'r CompiledRule> {
         self.find(|treatment| match treatment {
-            Treatment::Quantity | Treatment::Duration | Treatment::Json | Treatment::EmbeddedObject => true,
+            Treatment::Quantity
+            | Treatment::Duration
+            | Treatment::Json
+            | Treatment::EmbeddedObject => true,
             // The prefix chooses, so that each of a container's flags can have its own rule.
-            Treatment::Delimited(by) => value.as_str().is_some_and(|text| text.starts_with(&by.prefix)),
+            Treatment::Delimited(by) => value
+                .as_str()
+                .is_some_and(|text| text.starts_with(&by.prefix)),
             _ => false,
         })
     }
@@ -136,11 +184,14 @@ impl<'r> Scope<'r> {
     }
 
     pub fn is_filled_by_server(&self) -> bool {
-        self.find(|treatment| matches!(treatment, Treatment::ServerFills)).is_some()
+        self.find(|treatment| matches!(treatment, Treatment::ServerFills))
+            .is_some()
     }
 
     pub fn volatile(&self) -> Option<&'r CompiledRule> {
-        self.volatile.filter(|ranked| self.is_in_force(ranked)).map(|ranked| ranked.rule)
+        self.volatile
+            .filter(|ranked| self.is_in_force(ranked))
+            .map(|ranked| ranked.rule)
     }
 
     pub fn significant(&self) -> Option<&'r CompiledRule> {
@@ -149,7 +200,10 @@ impl<'r> Scope<'r> {
 
     /// Whether a `volatile` rule with no condition covers this place.
     pub fn takes_any_change(&self) -> bool {
-        matches!(self.volatile().and_then(CompiledRule::change), Some(Change::Any))
+        matches!(
+            self.volatile().and_then(CompiledRule::change),
+            Some(Change::Any)
+        )
     }
 
     /// Whether the parent takes any change, so that this value's coming or going is only a change of the parent.
@@ -165,9 +219,9 @@ impl<'r> Scope<'r> {
 
 impl<'r> Progress<'r> {
     fn ended(self) -> impl Iterator<Item = Ranked<'r>> {
-        self.trie
-            .ends
-            .iter()
-            .map(move |&index| Ranked { rank: (self.set_rank as usize, index), rule: &self.set.rules[index] })
+        self.trie.ends.iter().map(move |&index| Ranked {
+            rank: (self.set_rank as usize, index),
+            rule: &self.set.rules[index],
+        })
     }
 }

@@ -82,13 +82,23 @@ pub enum TreatAs {
 
 impl Match {
     pub fn new(group: &str, kind: &str) -> Self {
-        Self { group: group.into(), kind: kind.into(), namespaces: None }
+        Self {
+            group: group.into(),
+            kind: kind.into(),
+            namespaces: None,
+        }
     }
 
     pub(crate) fn covers(&self, group: &str, kind: &str, namespace: &str) -> bool {
         (self.kind == "*" || self.kind == kind)
-            && self.group.strip_prefix('*').map_or(self.group == group, |suffix| group.ends_with(suffix))
-            && self.namespaces.as_ref().is_none_or(|names| names.iter().any(|name| name == namespace))
+            && self
+                .group
+                .strip_prefix('*')
+                .map_or(self.group == group, |suffix| group.ends_with(suffix))
+            && self
+                .namespaces
+                .as_ref()
+                .is_none_or(|names| names.iter().any(|name| name == namespace))
     }
 }
 

@@ -23,14 +23,29 @@ pub(super) struct RuleSet {
 }
 
 impl RuleSet {
-    pub fn add(&mut self, path: &Path, case: Case, treatment: Treatment, rewrite: Option<bool>, source: &Arc<Source>) {
-        self.rules.push(CompiledRule { path: path.to_string().into(), treatment, rewrite, source: source.clone() });
+    pub fn add(
+        &mut self,
+        path: &Path,
+        case: Case,
+        treatment: Treatment,
+        rewrite: Option<bool>,
+        source: &Arc<Source>,
+    ) {
+        self.rules.push(CompiledRule {
+            path: path.to_string().into(),
+            treatment,
+            rewrite,
+            source: source.clone(),
+        });
         self.extend_last_to(path, case);
     }
 
     /// Makes the rule that was added last apply at one more path.
     pub fn extend_last_to(&mut self, path: &Path, case: Case) {
-        let end = path.segments.iter().fold(&mut self.root, |trie, segment| trie.branch(segment, case));
+        let end = path
+            .segments
+            .iter()
+            .fold(&mut self.root, |trie, segment| trie.branch(segment, case));
         insert(&mut end.ends, 0, self.rules.len() - 1);
     }
 }
@@ -66,7 +81,12 @@ impl Trie {
     }
 
     /// Visits the branches that a member, or an item if there is no key, leads to.
-    pub fn follow<'t>(&'t self, key: Option<&str>, value: Node<'_>, mut visit: impl FnMut(&'t Self)) {
+    pub fn follow<'t>(
+        &'t self,
+        key: Option<&str>,
+        value: Node<'_>,
+        mut visit: impl FnMut(&'t Self),
+    ) {
         if let Some(key) = key {
             self.exact.get(key.as_bytes()).map(&mut visit);
             if !self.folded.0.is_empty() {
@@ -74,11 +94,16 @@ impl Trie {
             }
         }
         self.any.as_deref().map(&mut visit);
-        self.filters.iter().filter(|(filter, _)| filter.passes(value)).for_each(|(_, trie)| visit(trie));
+        self.filters
+            .iter()
+            .filter(|(filter, _)| filter.passes(value))
+            .for_each(|(_, trie)| visit(trie));
     }
 
     pub fn filters_tell_apart(&self, a: Node<'_>, b: Node<'_>) -> bool {
-        self.filters.iter().any(|(filter, _)| filter.passes(a) != filter.passes(b))
+        self.filters
+            .iter()
+            .any(|(filter, _)| filter.passes(a) != filter.passes(b))
     }
 }
 
@@ -88,7 +113,8 @@ struct Keys(Vec<(Box<[u8]>, Trie)>);
 
 impl Keys {
     fn search(&self, key: &[u8]) -> Result<usize, usize> {
-        self.0.binary_search_by(|(known, _)| (known.len(), &**known).cmp(&(key.len(), key)))
+        self.0
+            .binary_search_by(|(known, _)| (known.len(), &**known).cmp(&(key.len(), key)))
     }
 
     fn get(&self, key: &[u8]) -> Option<&Trie> {
@@ -111,5 +137,8 @@ fn insert<T>(list: &mut Vec<T>, index: usize, value: T) -> &mut T {
 }
 
 fn fold(key: &str) -> SmallVec<[u8; 32]> {
-    key.bytes().filter(|byte| !matches!(byte, b'_' | b'-')).map(|byte| byte.to_ascii_lowercase()).collect()
+    key.bytes()
+        .filter(|byte| !matches!(byte, b'_' | b'-'))
+        .map(|byte| byte.to_ascii_lowercase())
+        .collect()
 }

@@ -24,7 +24,10 @@ async fn readiness(State(server): State<Arc<Server>>) -> (StatusCode, String) {
     let obstacle = if server.is_leaving() {
         "shutting down".into()
     } else if !certificates.established {
-        format!("waiting for a certificate: {}", certificates.trouble.as_deref().unwrap_or("starting"))
+        format!(
+            "waiting for a certificate: {}",
+            certificates.trouble.as_deref().unwrap_or("starting")
+        )
     } else if !server.rules.is_synced() {
         "waiting for the cluster's schemas and policies".into()
     } else {
@@ -34,6 +37,14 @@ async fn readiness(State(server): State<Arc<Server>>) -> (StatusCode, String) {
 }
 
 async fn metrics(State(server): State<Arc<Server>>) -> impl IntoResponse {
-    let page = server.metrics.render(&server.rules.health(), &server.certificates.status());
-    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page)
+    let page = server
+        .metrics
+        .render(&server.rules.health(), &server.certificates.status());
+    (
+        [(
+            header::CONTENT_TYPE,
+            "text/plain; version=0.0.4; charset=utf-8",
+        )],
+        page,
+    )
 }

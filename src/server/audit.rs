@@ -16,8 +16,17 @@ impl Audit {
     pub fn record(&self, subject: &Subject<'_>, mode: Mode, answer: &Answer) {
         let verdict = answer.outcome.as_str();
         // With the verdict in the key, a real change in the midst of a loop is still logged.
-        let key = (subject.group, subject.kind, subject.namespace, subject.name, verdict, subject.dry_run);
-        let Some(suppressed) = self.0.admit(key) else { return };
+        let key = (
+            subject.group,
+            subject.kind,
+            subject.namespace,
+            subject.name,
+            verdict,
+            subject.dry_run,
+        );
+        let Some(suppressed) = self.0.admit(key) else {
+            return;
+        };
         let text = |text| printable(text, MAX_FIELD_CHARS);
         // tracing wants each event's level as a constant.
         macro_rules! record {
@@ -42,6 +51,10 @@ impl Audit {
                 )
             };
         }
-        if answer.outcome == Outcome::Unjudged { record!(Level::WARN) } else { record!(Level::INFO) }
+        if answer.outcome == Outcome::Unjudged {
+            record!(Level::WARN)
+        } else {
+            record!(Level::INFO)
+        }
     }
 }

@@ -40,29 +40,51 @@ pub(super) struct Received {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { buffered: Arc::new(Semaphore::new(BUFFERED_BYTES)), judged: Arc::new(Semaphore::new(JUDGED_BYTES)) }
+        Self {
+            buffered: Arc::new(Semaphore::new(BUFFERED_BYTES)),
+            judged: Arc::new(Semaphore::new(JUDGED_BYTES)),
+        }
     }
 }
 
 impl Budget {
     pub async fn receive(&self, mut body: Body) -> Result<Received, Refusal> {
-        let late = |_| Err(Refusal::new(Reason::Timeout, format!("the body did not arrive within {BODY_TIMEOUT:?}")));
-        let received = timeout(BODY_TIMEOUT, self.read(&mut body)).await.unwrap_or_else(late);
+        let late = |_| {
+            Err(Refusal::new(
+                Reason::Timeout,
+                format!("the body did not arrive within {BODY_TIMEOUT:?}"),
+            ))
+        };
+        let received = timeout(BODY_TIMEOUT, self.read(&mut body))
+            .await
+            .unwrap_or_else(late);
         if received.is_err() {
             // Hanging up on a client that is still sending would reset the connection before it reads why.
-            tokio::spawn(timeout(BODY_TIMEOUT, async move { while let Some(Ok(_)) = body.frame().await {} }));
+            tokio::spawn(timeout(BODY_TIMEOUT, async move {
+                while let Some(Ok(_)) = body.frame().await {}
+            }));
         }
         received
     }
 
     async fn read(&self, body: &mut Body) -> Result<Received, Refusal> {
-        let declared = body.size_hint().exact().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
-        let mut received = Received { bytes: Vec::new(), share: None };
-        self.make_room(&mut received, declared.unwrap_or(0), declared).await?;
+        let declared = body
+            .size_hint()
+            .exact()
+            .map(|length| usize::try_from(length).unwrap_or(usize::MAX));
+        let mut received = Received {
+            bytes: Vec::new(),
+            share: None,
+        };
+        self.make_room(&mut received, declared.unwrap_or(0), declared)
+            .await?;
         while let Some(frame) = body.frame().await {
-            let frame =
-                frame.map_err(|error| Refusal::new(Reason::Malformed, format!("the body broke off: {error}")))?;
-            let Some(data) = frame.data_ref() else { continue };
+            let frame = frame.map_err(|error| {
+                Refusal::new(Reason::Malformed, format!("the body broke off: {error}"))
+            })?;
+            let Some(data) = frame.data_ref() else {
+                continue;
+            };
             let length = received.bytes.len() + data.len();
             self.make_room(&mut received, length, declared).await?;
             received.bytes.extend_from_slice(data);
@@ -70,18 +92,29 @@ impl Budget {
         Ok(received)
     }
 
-    async fn make_room(&self, received: &mut Received, length: usize, declared: Option<usize>) -> Result<(), Refusal> {
+    async fn make_room(
+        &self,
+        received: &mut Received,
+        length: usize,
+        declared: Option<usize>,
+    ) -> Result<(), Refusal> {
         if length > MAX_BODY {
             return Err(Refusal::new(
                 Reason::TooLarge,
                 format!("the body is over the limit of {} MiB", MAX_BODY / MIB),
             ));
         }
-        let room = declared.unwrap_or(if length > SMALL_BODY { MAX_BODY } else { SMALL_BODY });
+        let room = declared.unwrap_or(if length > SMALL_BODY {
+            MAX_BODY
+        } else {
+            SMALL_BODY
+        });
         if room > SMALL_BODY && received.share.is_none() {
             received.share = Some(take(&self.buffered, room).await?);
         }
-        received.bytes.reserve_exact(room.saturating_sub(received.bytes.len()));
+        received
+            .bytes
+            .reserve_exact(room.saturating_sub(received.bytes.len()));
         Ok(())
     }
 
@@ -93,5 +126,8 @@ impl Budget {
 
 async fn take(budget: &Arc<Semaphore>, bytes: usize) -> Result<OwnedSemaphorePermit, Refusal> {
     let permit = timeout(MAX_WAIT, budget.clone().acquire_many_owned(bytes as u32)).await;
-    permit.ok().and_then(Result::ok).ok_or_else(|| Refusal::new(Reason::Overloaded, "too many large reviews at once"))
+    permit
+        .ok()
+        .and_then(Result::ok)
+        .ok_or_else(|| Refusal::new(Reason::Overloaded, "too many large reviews at once"))
 }

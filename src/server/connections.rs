@@ -26,22 +26,33 @@ pub(super) struct Connections {
 
 impl Connections {
     pub fn new(limit: usize, refusals: Arc<Refusals>) -> Self {
-        Self { open: Vec::new(), limit, refusals }
+        Self {
+            open: Vec::new(),
+            limit,
+            refusals,
+        }
     }
 
     /// At the limit, the connection that has been quiet or stuck longest makes room. Turning the newcomer away
     /// instead would let slow clients lock the API server out.
-    pub fn spawn<F: Future<Output = ()> + Send + 'static>(&mut self, converse: impl FnOnce(Arc<Activity>) -> F) {
+    pub fn spawn<F: Future<Output = ()> + Send + 'static>(
+        &mut self,
+        converse: impl FnOnce(Arc<Activity>) -> F,
+    ) {
         self.open.retain(|(_, task)| !task.is_finished());
         if self.open.len() >= self.limit
-            && let Some(stalest) = (0..self.open.len()).min_by_key(|&index| self.open[index].0.phase().since)
+            && let Some(stalest) =
+                (0..self.open.len()).min_by_key(|&index| self.open[index].0.phase().since)
         {
             self.open.swap_remove(stalest).1.abort();
             let why = format!("closed the stalest of {} connections", self.limit);
             self.refusals.record(&Refusal::new(Reason::Overloaded, why));
         }
         let activity = Arc::new(Activity(Mutex::new(Phase::begin(true))));
-        self.open.push((activity.clone(), tokio::spawn(converse(activity)).abort_handle()));
+        self.open.push((
+            activity.clone(),
+            tokio::spawn(converse(activity)).abort_handle(),
+        ));
     }
 
     pub fn close_overdue(&mut self) {
@@ -54,7 +65,8 @@ impl Connections {
                 return true;
             }
             if busy {
-                let why = format!("closed a connection whose request took over {EXCHANGE_TIMEOUT:?}");
+                let why =
+                    format!("closed a connection whose request took over {EXCHANGE_TIMEOUT:?}");
                 self.refusals.record(&Refusal::new(Reason::Timeout, why));
             }
             task.abort();
@@ -74,7 +86,10 @@ struct Phase {
 
 impl Phase {
     fn begin(busy: bool) -> Self {
-        Self { busy, since: Instant::now() }
+        Self {
+            busy,
+            since: Instant::now(),
+        }
     }
 }
 
@@ -82,7 +97,11 @@ impl Activity {
     /// Ends the handshake, and follows the plain text from here on.
     pub fn observe<S>(self: Arc<Self>, stream: S) -> Observed<S> {
         *self.phase() = Phase::begin(false);
-        Observed { stream, activity: self, answering: false }
+        Observed {
+            stream,
+            activity: self,
+            answering: false,
+        }
     }
 
     fn phase(&self) -> MutexGuard<'_, Phase> {
@@ -105,7 +124,11 @@ pub(super) struct Observed<S> {
 }
 
 impl<S: AsyncRead + Unpin> AsyncRead for Observed<S> {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
         let result = ready!(Pin::new(&mut self.stream).poll_read(cx, buffer));
         self.activity.set_busy(true);
         Poll::Ready(result)
@@ -113,7 +136,11 @@ impl<S: AsyncRead + Unpin> AsyncRead for Observed<S> {
 }
 
 impl<S: AsyncWrite + Unpin> AsyncWrite for Observed<S> {
-    fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
         self.poll_write_vectored(cx, &[IoSlice::new(bytes)])
     }
 
@@ -206,9 +233,13 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn the_stalest_connection_makes_room() {
         let mut connections = Connections::new(2, Arc::default());
-        let (mut working, mut silent) = (open(&mut connections).await, open(&mut connections).await);
+        let (mut working, mut silent) =
+            (open(&mut connections).await, open(&mut connections).await);
         exchange(&mut working).await;
         let mut newcomer = open(&mut connections).await;
-        assert_eq!([&mut working, &mut silent, &mut newcomer].map(is_closed), [false, true, false]);
+        assert_eq!(
+            [&mut working, &mut silent, &mut newcomer].map(is_closed),
+            [false, true, false]
+        );
     }
 }

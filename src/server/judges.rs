@@ -23,15 +23,22 @@ impl Judges {
         let jobs = Arc::new(Mutex::new(jobs));
         for _ in 0..THREADS {
             let jobs = jobs.clone();
-            std::thread::Builder::new().name("judge".into()).spawn(move || work(&jobs))?;
+            std::thread::Builder::new()
+                .name("judge".into())
+                .spawn(move || work(&jobs))?;
         }
         Ok(Self(queue))
     }
 
     /// `None` if the job panicked. The caller bounds the queue.
-    pub async fn run<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+    pub async fn run<T: Send + 'static>(
+        &self,
+        job: impl FnOnce() -> T + Send + 'static,
+    ) -> Option<T> {
         let (sender, result) = oneshot::channel();
-        self.0.send(Box::new(move || drop(sender.send(job())))).ok()?;
+        self.0
+            .send(Box::new(move || drop(sender.send(job()))))
+            .ok()?;
         result.await.ok()
     }
 }

@@ -32,16 +32,33 @@ pub(super) struct Listener {
 }
 
 impl Listener {
-    pub fn tls(socket: TcpListener, certificates: Arc<Certificates>, refusals: Arc<Refusals>) -> anyhow::Result<Self> {
-        let builder = rustls::ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
-        let mut config = builder.with_no_client_auth().with_cert_resolver(certificates);
+    pub fn tls(
+        socket: TcpListener,
+        certificates: Arc<Certificates>,
+        refusals: Arc<Refusals>,
+    ) -> anyhow::Result<Self> {
+        let builder = rustls::ServerConfig::builder_with_provider(provider())
+            .with_safe_default_protocol_versions()?;
+        let mut config = builder
+            .with_no_client_auth()
+            .with_cert_resolver(certificates);
         config.alpn_protocols = vec![b"http/1.1".to_vec()];
-        Ok(Self { socket, tls: Some(Arc::new(config).into()), max_connections: MAX_WEBHOOK_CONNECTIONS, refusals })
+        Ok(Self {
+            socket,
+            tls: Some(Arc::new(config).into()),
+            max_connections: MAX_WEBHOOK_CONNECTIONS,
+            refusals,
+        })
     }
 
     /// What this one refuses is no write, so it stays out of the metrics.
     pub fn plain(socket: TcpListener) -> Self {
-        Self { socket, tls: None, max_connections: MAX_ADMIN_CONNECTIONS, refusals: Arc::default() }
+        Self {
+            socket,
+            tls: None,
+            max_connections: MAX_ADMIN_CONNECTIONS,
+            refusals: Arc::default(),
+        }
     }
 
     /// Returns once `stop` is cancelled and the requests in flight are answered.
@@ -70,16 +87,26 @@ impl Listener {
         graceful.shutdown().await;
     }
 
-    fn converse(&self, stream: TcpStream, activity: Arc<Activity>, peer: Peer) -> impl Future<Output = ()> + use<> {
+    fn converse(
+        &self,
+        stream: TcpStream,
+        activity: Arc<Activity>,
+        peer: Peer,
+    ) -> impl Future<Output = ()> + use<> {
         let (tls, refusals) = (self.tls.clone(), self.refusals.clone());
         async move {
             // Nagle's algorithm would hold the end of an answer back for tens of milliseconds.
             let _ = stream.set_nodelay(true);
-            let Some(tls) = tls else { return peer.speak_http(activity.observe(stream)).await };
+            let Some(tls) = tls else {
+                return peer.speak_http(activity.observe(stream)).await;
+            };
             match tls.accept(stream).await {
                 Ok(stream) => peer.speak_http(activity.observe(stream)).await,
                 Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-                    refusals.record(&Refusal::new(Reason::Tls, format!("the TLS handshake failed: {error}")));
+                    refusals.record(&Refusal::new(
+                        Reason::Tls,
+                        format!("the TLS handshake failed: {error}"),
+                    ));
                 }
                 // Load balancers check a port by connecting and hanging up.
                 Err(_) => {}
@@ -98,7 +125,8 @@ impl Peer {
         let mut http = http1::Builder::new();
         // hyper's header timeout also cuts idle connections, so `Connections` keeps the time instead.
         http.header_read_timeout(None).max_buf_size(BUFFER_BYTES);
-        let connection = http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(self.router));
+        let connection =
+            http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(self.router));
         if let Err(error) = self.shutdown.watch(connection).await {
             tracing::debug!(%error, "a connection ended badly");
         }

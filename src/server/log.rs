@@ -32,20 +32,39 @@ pub(crate) struct Log {
 
 pub(crate) fn start(level: LevelFilter, format: Format) -> anyhow::Result<Log> {
     let (queue, messages) = sync_channel(QUEUED_LINES);
-    std::thread::Builder::new().name("log".into()).spawn(move || copy_to_stderr(&messages))?;
-    let log = Log { queue, dropped: Counter::default() };
+    std::thread::Builder::new()
+        .name("log".into())
+        .spawn(move || copy_to_stderr(&messages))?;
+    let log = Log {
+        queue,
+        dropped: Counter::default(),
+    };
 
-    let layer = tracing_subscriber::fmt::layer().with_writer(log.clone()).with_ansi(false).with_target(false);
+    let layer = tracing_subscriber::fmt::layer()
+        .with_writer(log.clone())
+        .with_ansi(false)
+        .with_target(false);
     let layer = match format {
-        Format::Json => layer.json().flatten_event(true).with_current_span(false).with_span_list(false).boxed(),
+        Format::Json => layer
+            .json()
+            .flatten_event(true)
+            .with_current_span(false)
+            .with_span_list(false)
+            .boxed(),
         Format::Text => layer.boxed(),
     };
     // Libraries say again what we report, and at their lower levels could print the Secret that they fetch.
     let filter = Targets::new().with_target("fixpoint", level);
-    tracing::subscriber::set_global_default(tracing_subscriber::registry().with(layer).with(filter))?;
+    tracing::subscriber::set_global_default(
+        tracing_subscriber::registry().with(layer).with(filter),
+    )?;
     std::panic::set_hook(Box::new(|panic| {
         let cause = crate::text::printable(panic.payload_as_str().unwrap_or_default(), 300);
-        tracing::error!(cause, location = panic.location().map(tracing::field::display), "panic");
+        tracing::error!(
+            cause,
+            location = panic.location().map(tracing::field::display),
+            "panic"
+        );
     }));
     Ok(log)
 }

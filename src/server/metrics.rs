@@ -20,7 +20,9 @@ use crate::text::printable;
 /// Kinds past this many are counted as `other`.
 const MAX_KINDS: usize = 500;
 const MAX_LABEL_CHARS: usize = 100;
-const DECISION_BUCKETS: [f64; 12] = [25e-6, 5e-5, 1e-4, 25e-5, 5e-4, 1e-3, 25e-4, 0.01, 0.025, 0.1, 0.5, 2.0];
+const DECISION_BUCKETS: [f64; 12] = [
+    25e-6, 5e-5, 1e-4, 25e-5, 5e-4, 1e-3, 25e-4, 0.01, 0.025, 0.1, 0.5, 2.0,
+];
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
@@ -57,15 +59,44 @@ impl Metrics {
         };
         let registry = &mut this.registry;
         registry.register("reviews", "Writes reviewed", this.reviews.clone());
-        registry.register("held_bytes", "Size of the objects whose writes were held", this.held_bytes.clone());
-        registry.register("decision_duration_seconds", "Time from a review to its answer", this.decisions.clone());
-        registry.register("refused_requests", "Requests that got no verdict", refusals.counts.clone());
-        registry.register("certificate_expiry_timestamp_seconds", "When a certificate expires", this.expiry.clone());
+        registry.register(
+            "held_bytes",
+            "Size of the objects whose writes were held",
+            this.held_bytes.clone(),
+        );
+        registry.register(
+            "decision_duration_seconds",
+            "Time from a review to its answer",
+            this.decisions.clone(),
+        );
+        registry.register(
+            "refused_requests",
+            "Requests that got no verdict",
+            refusals.counts.clone(),
+        );
+        registry.register(
+            "certificate_expiry_timestamp_seconds",
+            "When a certificate expires",
+            this.expiry.clone(),
+        );
         registry.register("policies", "WritePolicies loaded", this.policies.clone());
-        registry.register("schema_kinds", "Kinds whose schema is known", this.schema_kinds.clone());
-        registry.register("watch_healthy", "Whether changes are being followed", this.watches.clone());
-        registry.register("dropped_log_lines", "Lines lost because standard error was stuck", dropped_log_lines);
-        let versioned = registry.sub_registry_with_label(("version".into(), env!("CARGO_PKG_VERSION").into()));
+        registry.register(
+            "schema_kinds",
+            "Kinds whose schema is known",
+            this.schema_kinds.clone(),
+        );
+        registry.register(
+            "watch_healthy",
+            "Whether changes are being followed",
+            this.watches.clone(),
+        );
+        registry.register(
+            "dropped_log_lines",
+            "Lines lost because standard error was stuck",
+            dropped_log_lines,
+        );
+        let versioned =
+            registry.sub_registry_with_label(("version".into(), env!("CARGO_PKG_VERSION").into()));
         versioned.register("build_info", "The running version", ConstGauge::new(1_i64));
         this
     }
@@ -77,9 +108,19 @@ impl Metrics {
     pub fn count_review(&self, subject: &Subject<'_>, mode: Mode, answer: &Answer) {
         let kind = self.labels_for(subject.group, subject.kind);
         if answer.held_bytes > 0 && !subject.dry_run {
-            self.held_bytes.get_or_create(&kind).inc_by(answer.held_bytes as u64);
+            self.held_bytes
+                .get_or_create(&kind)
+                .inc_by(answer.held_bytes as u64);
         }
-        self.reviews.get_or_create(&(kind, [("mode", mode.as_str()), ("verdict", answer.outcome.as_str())])).inc();
+        self.reviews
+            .get_or_create(&(
+                kind,
+                [
+                    ("mode", mode.as_str()),
+                    ("verdict", answer.outcome.as_str()),
+                ],
+            ))
+            .inc();
     }
 
     fn labels_for(&self, group: &str, kind: &str) -> KindLabels {
@@ -88,7 +129,10 @@ impl Metrics {
         let mut kinds = self.kinds.lock().unwrap_or_else(PoisonError::into_inner);
         if !kinds.contains(&labels) {
             if kinds.len() >= MAX_KINDS {
-                return KindLabels { group: "other".into(), kind: "other".into() };
+                return KindLabels {
+                    group: "other".into(),
+                    kind: "other".into(),
+                };
             }
             kinds.insert(labels.clone());
         }
@@ -102,15 +146,28 @@ impl Metrics {
             ("cluster", "valid", rules.cluster_policies),
             ("cluster", "invalid", rules.invalid_cluster_policies),
         ] {
-            self.policies.get_or_create(&[("source", source), ("state", state)]).set(count as i64);
+            self.policies
+                .get_or_create(&[("source", source), ("state", state)])
+                .set(count as i64);
         }
         self.schema_kinds.set(rules.schema_kinds as i64);
-        for &(watch, healthy) in rules.watches.iter().chain([&("certificates", certificates.trouble.is_none())]) {
-            self.watches.get_or_create(&[("watch", watch)]).set(healthy.into());
+        for &(watch, healthy) in rules
+            .watches
+            .iter()
+            .chain([&("certificates", certificates.trouble.is_none())])
+        {
+            self.watches
+                .get_or_create(&[("watch", watch)])
+                .set(healthy.into());
         }
-        for (certificate, expiry) in [("serving", certificates.serving_expiry), ("ca", certificates.ca_expiry)] {
+        for (certificate, expiry) in [
+            ("serving", certificates.serving_expiry),
+            ("ca", certificates.ca_expiry),
+        ] {
             if let Some(expiry) = expiry {
-                self.expiry.get_or_create(&[("certificate", certificate)]).set(expiry.as_second());
+                self.expiry
+                    .get_or_create(&[("certificate", certificate)])
+                    .set(expiry.as_second());
             }
         }
         let mut page = String::new();

@@ -60,7 +60,10 @@ impl Server {
 
 /// Serves until SIGTERM or SIGINT.
 pub(crate) async fn run(settings: Settings) -> anyhow::Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
     let certificates = settings.certificates.start().await?;
     let webhook_socket = bind(settings.listen, "--listen").await?;
     let admin_socket = bind(settings.admin_listen, "--admin-listen").await?;
@@ -86,7 +89,10 @@ pub(crate) async fn run(settings: Settings) -> anyhow::Result<()> {
     let webhook = Listener::tls(webhook_socket, certificates, refusals)?;
     let webhook = tokio::spawn(webhook.serve(reviews::routes(server.clone()), stop.clone()));
     // The probes are answered to the very end.
-    tokio::spawn(Listener::plain(admin_socket).serve(admin::routes(server.clone()), CancellationToken::new()));
+    tokio::spawn(
+        Listener::plain(admin_socket)
+            .serve(admin::routes(server.clone()), CancellationToken::new()),
+    );
 
     let delay = tokio::select! {
         _ = terminate.recv() => settings.shutdown_delay,
@@ -106,14 +112,23 @@ pub(crate) async fn run(settings: Settings) -> anyhow::Result<()> {
 }
 
 async fn bind(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
-    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address} ({flag})"))
+    TcpListener::bind(address)
+        .await
+        .with_context(|| format!("cannot listen on {address} ({flag})"))
 }
 
 /// Serves `router` for ever on the webhook's own TLS and HTTP stack. For the benchmark; not a stable interface.
 #[doc(hidden)]
-pub async fn serve_tls(socket: TcpListener, cert_pem: &str, key_pem: &str, router: axum::Router) -> anyhow::Result<()> {
+pub async fn serve_tls(
+    socket: TcpListener,
+    cert_pem: &str,
+    key_pem: &str,
+    router: axum::Router,
+) -> anyhow::Result<()> {
     let certificates = Arc::new(Certificates::default());
     certificates.serve(Identity::from_pem(cert_pem.as_bytes(), key_pem.as_bytes())?);
-    Listener::tls(socket, certificates, Arc::default())?.serve(router, CancellationToken::new()).await;
+    Listener::tls(socket, certificates, Arc::default())?
+        .serve(router, CancellationToken::new())
+        .await;
     Ok(())
 }

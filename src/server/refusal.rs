@@ -18,7 +18,13 @@ pub(super) enum Reason {
 }
 
 impl Reason {
-    const ALL: [Self; 5] = [Self::Malformed, Self::TooLarge, Self::Overloaded, Self::Timeout, Self::Tls];
+    const ALL: [Self; 5] = [
+        Self::Malformed,
+        Self::TooLarge,
+        Self::Overloaded,
+        Self::Timeout,
+        Self::Tls,
+    ];
 
     fn as_str(self) -> &'static str {
         match self {
@@ -39,7 +45,10 @@ pub(super) struct Refusal {
 
 impl Refusal {
     pub fn new(reason: Reason, why: impl AsRef<str>) -> Self {
-        Self { reason, why: printable(why.as_ref(), 300) }
+        Self {
+            reason,
+            why: printable(why.as_ref(), 300),
+        }
     }
 }
 
@@ -64,7 +73,10 @@ pub(super) struct Refusals {
 
 impl Default for Refusals {
     fn default() -> Self {
-        let refusals = Self { counts: Family::default(), throttle: Throttle::default() };
+        let refusals = Self {
+            counts: Family::default(),
+            throttle: Throttle::default(),
+        };
         // `rate()` misses the step with which a series appears.
         for reason in Reason::ALL {
             refusals.count(reason, 0);
@@ -82,6 +94,8 @@ impl Refusals {
     }
 
     fn count(&self, reason: Reason, by: u64) {
-        self.counts.get_or_create(&[("reason", reason.as_str())]).inc_by(by);
+        self.counts
+            .get_or_create(&[("reason", reason.as_str())])
+            .inc_by(by);
     }
 }

@@ -30,8 +30,14 @@ struct Tally {
 
 impl Default for Throttle {
     fn default() -> Self {
-        let window = Window { began: Instant::now(), tallies: HashMap::new() };
-        Self { hasher: RandomState::new(), window: Mutex::new(window) }
+        let window = Window {
+            began: Instant::now(),
+            tallies: HashMap::new(),
+        };
+        Self {
+            hasher: RandomState::new(),
+            window: Mutex::new(window),
+        }
     }
 }
 
@@ -43,7 +49,9 @@ impl Throttle {
         if window.began.elapsed() >= WINDOW {
             window.began = Instant::now();
             // A count of suppressed records waits one window for a record to carry it.
-            window.tallies.retain(|_, tally| std::mem::take(&mut tally.logged) > 0 && tally.suppressed > 0);
+            window
+                .tallies
+                .retain(|_, tally| std::mem::take(&mut tally.logged) > 0 && tally.suppressed > 0);
         }
         if window.tallies.len() >= MAX_KEYS && !window.tallies.contains_key(&key) {
             return Some(0);
@@ -65,10 +73,16 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_loop_is_cut_short_and_its_next_record_says_by_how_much() {
         let throttle = Throttle::default();
-        assert_eq!((0..100).filter_map(|_| throttle.admit("looping")).count(), 10);
+        assert_eq!(
+            (0..100).filter_map(|_| throttle.admit("looping")).count(),
+            10
+        );
         assert_eq!(throttle.admit("quiet"), Some(0));
         tokio::time::advance(WINDOW).await;
-        assert_eq!([throttle.admit("looping"), throttle.admit("looping")], [Some(90), Some(0)]);
+        assert_eq!(
+            [throttle.admit("looping"), throttle.admit("looping")],
+            [Some(90), Some(0)]
+        );
     }
 
     #[tokio::test(start_paused = true)]

@@ -14,18 +14,27 @@ impl Decimal {
 
     fn new(mut digits: i128, mut exponent: i32) -> Option<Self> {
         if digits == 0 {
-            return Some(Self { digits, exponent: 0 });
+            return Some(Self {
+                digits,
+                exponent: 0,
+            });
         }
         while digits % 10 == 0 {
             (digits, exponent) = (digits / 10, exponent.checked_add(1)?);
         }
-        (-Self::MAX_EXPONENT..=Self::MAX_EXPONENT).contains(&exponent).then_some(Self { digits, exponent })
+        (-Self::MAX_EXPONENT..=Self::MAX_EXPONENT)
+            .contains(&exponent)
+            .then_some(Self { digits, exponent })
     }
 
     /// A JSON number, also with a plus sign, leading zeros or a bare point. `None` past 38 digits.
     pub fn parse(text: &str) -> Option<Self> {
         let (number, rest) = Self::parse_prefix(text)?;
-        if rest.is_empty() { Some(number) } else { number.times(1, rest.strip_prefix(['e', 'E'])?.parse().ok()?) }
+        if rest.is_empty() {
+            Some(number)
+        } else {
+            number.times(1, rest.strip_prefix(['e', 'E'])?.parse().ok()?)
+        }
     }
 
     /// Reads a sign, digits and a fraction, and returns what follows them.
@@ -40,14 +49,26 @@ impl Decimal {
         }
         let fraction = fraction.trim_end_matches('0');
         let mut all = whole.bytes().chain(fraction.bytes());
-        let digits = all.try_fold(0_i128, |sum, digit| sum.checked_mul(10)?.checked_add((digit - b'0').into()))?;
-        let signed = if text.starts_with('-') { -digits } else { digits };
-        Some((Self::new(signed, -i32::try_from(fraction.len()).ok()?)?, rest))
+        let digits = all.try_fold(0_i128, |sum, digit| {
+            sum.checked_mul(10)?.checked_add((digit - b'0').into())
+        })?;
+        let signed = if text.starts_with('-') {
+            -digits
+        } else {
+            digits
+        };
+        Some((
+            Self::new(signed, -i32::try_from(fraction.len()).ok()?)?,
+            rest,
+        ))
     }
 
     /// Multiplied by `factor` and by ten to the `exponent`.
     pub fn times(self, factor: i128, exponent: i32) -> Option<Self> {
-        Self::new(self.digits.checked_mul(factor)?, self.exponent.checked_add(exponent)?)
+        Self::new(
+            self.digits.checked_mul(factor)?,
+            self.exponent.checked_add(exponent)?,
+        )
     }
 
     /// The number as a whole count of units of ten to the `exponent`.
@@ -55,7 +76,8 @@ impl Decimal {
         if self.digits == 0 {
             return Some(0);
         }
-        self.digits.checked_mul(10_i128.checked_pow(u32::try_from(self.exponent - exponent).ok()?)?)
+        self.digits
+            .checked_mul(10_i128.checked_pow(u32::try_from(self.exponent - exponent).ok()?)?)
     }
 
     pub fn parts(self) -> (i128, i32) {
@@ -66,7 +88,12 @@ impl Decimal {
     pub fn is_near(self, other: Self, percent: Self) -> bool {
         let exactly = || {
             let unit = self.exponent.min(other.exponent);
-            let distance = Self::new(self.count_of(unit)?.checked_sub(other.count_of(unit)?)?.checked_abs()?, unit)?;
+            let distance = Self::new(
+                self.count_of(unit)?
+                    .checked_sub(other.count_of(unit)?)?
+                    .checked_abs()?,
+                unit,
+            )?;
             Some(distance <= percent.times(self.digits.checked_abs()?, self.exponent - 2)?)
         };
         exactly().unwrap_or(false)
@@ -94,7 +121,10 @@ impl PartialOrd for Decimal {
 /// For people to read: it may round.
 impl fmt::Display for Decimal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        format!("{}e{}", self.digits, self.exponent).parse::<f64>().unwrap_or(f64::NAN).fmt(f)
+        format!("{}e{}", self.digits, self.exponent)
+            .parse::<f64>()
+            .unwrap_or(f64::NAN)
+            .fmt(f)
     }
 }
 
@@ -108,8 +138,19 @@ mod tests {
 
     #[test]
     fn orders_by_value() {
-        let ascending =
-            ["-1e90", "-2", "-1e-90", "0", "1e-90", "0.5", "9", "10", "9007199254740992", "9007199254740993", "1e90"];
+        let ascending = [
+            "-1e90",
+            "-2",
+            "-1e-90",
+            "0",
+            "1e-90",
+            "0.5",
+            "9",
+            "10",
+            "9007199254740992",
+            "9007199254740993",
+            "1e90",
+        ];
         for (index, a) in ascending.iter().enumerate() {
             for (other, b) in ascending.iter().enumerate() {
                 assert_eq!(number(a).cmp(&number(b)), index.cmp(&other), "{a} and {b}");
@@ -128,7 +169,11 @@ mod tests {
                 && near("-100", "-105", "5")
                 && near("0.1", "0.1001", "0.1")
         );
-        assert!(!near("100", "105.000000000000000001", "5") && !near("0", "1e-9", "99") && !near("1", "-1", "100"));
+        assert!(
+            !near("100", "105.000000000000000001", "5")
+                && !near("0", "1e-9", "99")
+                && !near("1", "-1", "100")
+        );
         assert!(!near("1e-90", "1e90", "5"));
     }
 }

@@ -4,7 +4,9 @@ use super::Decimal;
 
 /// Reads a duration in Go's syntax, such as `90s` or `1h30m`. `None` for a negative one.
 pub fn parse_duration(text: &str) -> Option<Duration> {
-    u64::try_from(duration_nanos(text)?).ok().map(Duration::from_nanos)
+    u64::try_from(duration_nanos(text)?)
+        .ok()
+        .map(Duration::from_nanos)
 }
 
 /// `None` also where Go would round: below a nanosecond.
@@ -16,7 +18,8 @@ pub(crate) fn duration_nanos(text: &str) -> Option<i64> {
     }
     loop {
         let starts_number = |character: char| character.is_ascii_digit() || character == '.';
-        let (number, after) = Decimal::parse_prefix(rest).filter(|_| rest.starts_with(starts_number))?;
+        let (number, after) =
+            Decimal::parse_prefix(rest).filter(|_| rest.starts_with(starts_number))?;
         let unit;
         (unit, rest) = after.split_at(after.find(starts_number).unwrap_or(after.len()));
         let (factor, exponent) = match unit {
@@ -52,7 +55,9 @@ mod tests {
         for (text, nanos) in valid {
             assert_eq!(duration_nanos(text), Some(nanos), "{text}");
         }
-        for text in ["", "-", "5", "1d", "1h-5m", "--1s", "1 s", "s", ".s", "1e3s", "0.5ns", "2562048h"] {
+        for text in [
+            "", "-", "5", "1d", "1h-5m", "--1s", "1 s", "s", ".s", "1e3s", "0.5ns", "2562048h",
+        ] {
             assert_eq!(duration_nanos(text), None, "{text}");
         }
     }

@@ -32,8 +32,10 @@ impl Quantity {
     /// `None` also for what the API server would round, cap or guess at, since equality is then a matter of opinion.
     pub fn parse(text: &str) -> Option<Self> {
         let (number, suffix) = Decimal::parse_prefix(text)?;
-        let (amount, notation) = if let Some((_, exponent)) =
-            DECIMAL_SUFFIXES.iter().zip((-9..).step_by(3)).find(|known| *known.0 == suffix)
+        let (amount, notation) = if let Some((_, exponent)) = DECIMAL_SUFFIXES
+            .iter()
+            .zip((-9..).step_by(3))
+            .find(|known| *known.0 == suffix)
         {
             (number.times(1, exponent)?, Notation::Decimal)
         } else if let Some(power) = BINARY_SUFFIXES.iter().position(|known| *known == suffix) {
@@ -42,9 +44,13 @@ impl Quantity {
             (Decimal::parse(text)?, Notation::Exponent)
         };
         let nanos = amount.count_of(-9)?;
-        let is_capped =
-            notation == Notation::Binary && nanos.unsigned_abs() > u128::from(i64::MAX.unsigned_abs()) * 1_000_000_000;
-        (!is_capped).then_some(Self { nanos, amount, notation })
+        let is_capped = notation == Notation::Binary
+            && nanos.unsigned_abs() > u128::from(i64::MAX.unsigned_abs()) * 1_000_000_000;
+        (!is_capped).then_some(Self {
+            nanos,
+            amount,
+            notation,
+        })
     }
 
     /// The amount in billionths.
@@ -110,7 +116,9 @@ mod tests {
             let input = case["input"].as_str().unwrap();
             let parsed = Quantity::parse(input);
             assert_eq!(
-                parsed.map(|quantity| quantity.nanos().to_string()).as_deref(),
+                parsed
+                    .map(|quantity| quantity.nanos().to_string())
+                    .as_deref(),
                 case["nanos"].as_str(),
                 "{input}"
             );

@@ -6,7 +6,9 @@ use jiff::fmt::rfc2822::DateTimeParser;
 pub(crate) fn parse_timestamp(text: &str) -> Option<Timestamp> {
     text.parse().ok().or_else(|| {
         let rfc_3339 = match text.splitn(4, ' ').collect::<Vec<_>>()[..] {
-            [weekday, ..] if weekday.ends_with(',') => return DateTimeParser::new().parse_timestamp(text).ok(),
+            [weekday, ..] if weekday.ends_with(',') => {
+                return DateTimeParser::new().parse_timestamp(text).ok();
+            }
             [date_and_time] => format!("{date_and_time}Z"),
             [date, time] | [date, time, "UTC"] => format!("{date}T{time}Z"),
             [date, time, offset, ..] => format!("{date}T{time}{offset}"),
@@ -31,11 +33,20 @@ mod tests {
             "Sun, 01 Mar 2026 10:00:00 GMT",
         ];
         for text in spellings {
-            assert_eq!(parse_timestamp(text), "2026-03-01T10:00:00Z".parse().ok(), "{text}");
+            assert_eq!(
+                parse_timestamp(text),
+                "2026-03-01T10:00:00Z".parse().ok(),
+                "{text}"
+            );
         }
-        for text in
-            ["", "2026-03-01", "20260301", "1772359200", "2026-03-01 10:00:00 failed", "2026-03-01T10:00:00Z failed"]
-        {
+        for text in [
+            "",
+            "2026-03-01",
+            "20260301",
+            "1772359200",
+            "2026-03-01 10:00:00 failed",
+            "2026-03-01T10:00:00Z failed",
+        ] {
             assert_eq!(parse_timestamp(text), None, "{text}");
         }
     }

@@ -14,32 +14,71 @@ use crate::samples::Recordings;
 use crate::support::Scratch;
 
 fn answer(body: &[u8], rulebook: &Rulebook, now: Timestamp) -> Answer {
-    Review::parse(black_box(body)).unwrap().answer(Endpoint::Mutate(Mode::Nullify), rulebook, now)
+    Review::parse(black_box(body))
+        .unwrap()
+        .answer(Endpoint::Mutate(Mode::Nullify), rulebook, now)
 }
 
 pub fn run(recordings: &Recordings) {
     // One moment for all, so that nothing falls due while it is measured.
     let (rulebook, now) = (Rulebook::builtin(), Timestamp::now());
     let writes = [
-        ("one condition time changed", &recordings.time_changed, Outcome::Judged(Verdict::Volatile), [1.0, 0.5, 0.5]),
-        ("a whole list permuted", &recordings.permuted, Outcome::Judged(Verdict::Volatile), [2.0; 3]),
-        ("a real write, stamped", &recordings.real, Outcome::Judged(Verdict::Significant), [1.5; 3]),
+        (
+            "one condition time changed",
+            &recordings.time_changed,
+            Outcome::Judged(Verdict::Volatile),
+            [1.0, 0.5, 0.5],
+        ),
+        (
+            "a whole list permuted",
+            &recordings.permuted,
+            Outcome::Judged(Verdict::Volatile),
+            [2.0; 3],
+        ),
+        (
+            "a real write, stamped",
+            &recordings.real,
+            Outcome::Judged(Verdict::Significant),
+            [1.5; 3],
+        ),
     ];
     for (write, bodies, outcome, targets) in writes {
-        let [small, medium, tenth, large] = &bodies[..] else { unreachable!() };
+        let [small, medium, tenth, large] = &bodies[..] else {
+            unreachable!()
+        };
         for (body, target) in [small, medium, large].into_iter().zip(targets) {
             assert_eq!(answer(body, &rulebook, now).outcome, outcome);
-            let [ours, parsing] = medians([&|| drop(black_box(answer(body, &rulebook, now))), &|| {
-                drop(black_box(serde_json::from_slice::<serde_json::Value>(black_box(body))))
-            }]);
+            let [ours, parsing] =
+                medians([&|| drop(black_box(answer(body, &rulebook, now))), &|| {
+                    drop(black_box(serde_json::from_slice::<serde_json::Value>(
+                        black_box(body),
+                    )))
+                }]);
             let measure = format!("{write}, {}, against parsing", report::size(body.len()));
-            report::compare(&measure, ours, parsing, report::seconds, Target::AtMost(target));
+            report::compare(
+                &measure,
+                ours,
+                parsing,
+                report::seconds,
+                Target::AtMost(target),
+            );
         }
-        let sizes = format!("{} against {}", report::size(large.len()), report::size(tenth.len()));
-        let [ours, baseline] = medians([&|| drop(black_box(answer(large, &rulebook, now))), &|| {
-            drop(black_box(answer(tenth, &rulebook, now)))
-        }]);
-        report::compare(&format!("{write}, time, {sizes}"), ours, baseline, report::seconds, Target::AtMost(13.0));
+        let sizes = format!(
+            "{} against {}",
+            report::size(large.len()),
+            report::size(tenth.len())
+        );
+        let [ours, baseline] =
+            medians([&|| drop(black_box(answer(large, &rulebook, now))), &|| {
+                drop(black_box(answer(tenth, &rulebook, now)))
+            }]);
+        report::compare(
+            &format!("{write}, time, {sizes}"),
+            ours,
+            baseline,
+            report::seconds,
+            Target::AtMost(13.0),
+        );
         report::compare(
             &format!("{write}, memory, {sizes}"),
             memory_for(large),
@@ -71,14 +110,21 @@ fn memory_for(body: &[u8]) -> f64 {
         .args(["--answer", &files.write("review.json", body)])
         .output()
         .unwrap();
-    String::from_utf8_lossy(&output.stdout).trim().parse().unwrap_or_else(|_| panic!("{output:?}"))
+    String::from_utf8_lossy(&output.stdout)
+        .trim()
+        .parse()
+        .unwrap_or_else(|_| panic!("{output:?}"))
 }
 
 /// Prints the most memory that reading and answering one review touches, in a process that has done nothing else.
 pub fn print_memory_for(path: &str) {
     let status = |field: &str| {
-        let status = std::fs::read_to_string("/proc/self/status").expect("this measurement needs Linux");
-        let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+        let status =
+            std::fs::read_to_string("/proc/self/status").expect("this measurement needs Linux");
+        let line = status
+            .lines()
+            .find_map(|line| line.strip_prefix(field))
+            .unwrap();
         line.trim().trim_end_matches(" kB").parse::<i64>().unwrap() * 1024
     };
     let rulebook = Rulebook::builtin();

@@ -27,10 +27,14 @@ pub async fn run(cluster: &Cluster, rivals: &Rivals) {
             let objects = cluster.objects(&kind, namespace);
             let stored = samples::create(&objects, items).await;
             // With no webhook, the same no-op takes a write that changes nothing.
-            let sent =
-                if index + 1 == namespaces.len() { stored.clone() } else { samples::with_time_changed(stored.clone()) };
-            let uri =
-                format!("/apis/example.com/v1/namespaces/{namespace}/fleets/fleet-{items}/status?fieldManager=test");
+            let sent = if index + 1 == namespaces.len() {
+                stored.clone()
+            } else {
+                samples::with_time_changed(stored.clone())
+            };
+            let uri = format!(
+                "/apis/example.com/v1/namespaces/{namespace}/fleets/fleet-{items}/status?fieldManager=test"
+            );
             puts.push((uri, sent.to_string().into_bytes(), Vec::<Duration>::new()));
         }
         let_a_second_pass().await;
@@ -39,18 +43,29 @@ pub async fn run(cluster: &Cluster, rivals: &Rivals) {
                 // A request leaves garbage for the next to collect. With five rivals, any stride visits all of them.
                 let index = (round + turn * (1 + round % 4)) % puts.len();
                 let (uri, body, times) = &mut puts[index];
-                let request =
-                    hyper::Request::put(&*uri).header("content-type", "application/json").body(body.clone()).unwrap();
+                let request = hyper::Request::put(&*uri)
+                    .header("content-type", "application/json")
+                    .body(body.clone())
+                    .unwrap();
                 let start = Instant::now();
                 // The body carries its resourceVersion, so had any write been stored, the next would conflict.
-                client.request_text(request).await.unwrap_or_else(|error| panic!("{uri}: {error}"));
+                client
+                    .request_text(request)
+                    .await
+                    .unwrap_or_else(|error| panic!("{uri}: {error}"));
                 times.push(start.elapsed());
             }
         }
-        let medians: Vec<_> = puts.iter_mut().map(|put| report::percentile(&mut put.2, 50)).collect();
+        let medians: Vec<_> = puts
+            .iter_mut()
+            .map(|put| report::percentile(&mut put.2, 50))
+            .collect();
         let baselines = [
             ("a replayed patch", Target::AtMost(1.05)),
-            ("a replayed patch with the same `matchConditions`", Target::None),
+            (
+                "a replayed patch with the same `matchConditions`",
+                Target::None,
+            ),
             ("a MutatingAdmissionPolicy", against_policy),
             ("an identical PUT with no webhook", Target::None),
         ];

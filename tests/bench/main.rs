@@ -20,13 +20,21 @@ const PARTS: [&str; 4] = ["decisions", "held-put", "hot-loop", "serving"];
 
 #[tokio::main]
 async fn main() {
-    let args: Vec<_> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
+    let args: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|arg| arg != "--bench")
+        .collect();
     let args: Vec<_> = args.iter().map(String::as_str).collect();
     // Some measurements need a process of their own, and this program plays those too.
     match args[..] {
-        ["--rivals", address, certificate, key] => return rivals::serve(address, certificate, key).await,
+        ["--rivals", address, certificate, key] => {
+            return rivals::serve(address, certificate, key).await;
+        }
         ["--answer", review] => return decisions::print_memory_for(review),
-        _ => assert!(args.iter().all(|arg| PARTS.contains(arg)), "the parts are {PARTS:?}"),
+        _ => assert!(
+            args.iter().all(|arg| PARTS.contains(arg)),
+            "the parts are {PARTS:?}"
+        ),
     }
     let wants = |part| args.is_empty() || args.contains(&part);
 

@@ -14,20 +14,40 @@ pub fn heading() {
 }
 
 /// One row. `show` gives a figure its unit.
-pub fn compare(measure: &str, ours: f64, baseline: f64, show: impl Fn(f64) -> String, target: Target) {
+pub fn compare(
+    measure: &str,
+    ours: f64,
+    baseline: f64,
+    show: impl Fn(f64) -> String,
+    target: Target,
+) {
     let ratio = ours / baseline;
     let (target, is_met) = match target {
         Target::AtMost(limit) => (format!("≤ {limit}"), ratio <= limit),
         Target::AtLeast(limit) => (format!("≥ {limit}"), ratio >= limit),
         Target::None => (String::new(), true),
     };
-    let (digits, missed) = (if ratio < 0.1 { 4 } else { 2 }, if is_met { "" } else { ", **missed**" });
-    println!("| {measure} | {} | {} | {ratio:.digits$} | {target}{missed} |", show(ours), show(baseline));
+    let (digits, missed) = (
+        if ratio < 0.1 { 4 } else { 2 },
+        if is_met { "" } else { ", **missed**" },
+    );
+    println!(
+        "| {measure} | {} | {} | {ratio:.digits$} | {target}{missed} |",
+        show(ours),
+        show(baseline)
+    );
 }
 
 pub fn memory(measure: &str, bytes: u64, limit_in_mib: u64) {
-    let missed = if bytes <= limit_in_mib << 20 { "" } else { ", **missed**" };
-    println!("| {measure} | {} | | | ≤ {limit_in_mib} MiB{missed} |", mebibytes(bytes as f64));
+    let missed = if bytes <= limit_in_mib << 20 {
+        ""
+    } else {
+        ", **missed**"
+    };
+    println!(
+        "| {measure} | {} | | | ≤ {limit_in_mib} MiB{missed} |",
+        mebibytes(bytes as f64)
+    );
 }
 
 pub fn seconds(seconds: f64) -> String {
@@ -47,7 +67,11 @@ pub fn count(count: f64) -> String {
 }
 
 pub fn size(bytes: usize) -> String {
-    if bytes < 1_000_000 { format!("{:.0} kB", bytes as f64 / 1e3) } else { format!("{:.1} MB", bytes as f64 / 1e6) }
+    if bytes < 1_000_000 {
+        format!("{:.0} kB", bytes as f64 / 1e3)
+    } else {
+        format!("{:.1} MB", bytes as f64 / 1e6)
+    }
 }
 
 /// In seconds. The median is percentile 50.

@@ -38,8 +38,11 @@ pub struct Rivals {
 
 impl Rivals {
     pub async fn install(cluster: &Cluster) -> Self {
-        let (recorded, replayed, in_process) =
-            (cluster.plain_namespace().await, cluster.plain_namespace().await, cluster.plain_namespace().await);
+        let (recorded, replayed, in_process) = (
+            cluster.plain_namespace().await,
+            cluster.plain_namespace().await,
+            cluster.plain_namespace().await,
+        );
         let replayed_if_matched = cluster.plain_namespace().await;
         let last = Arc::new(Mutex::new(Bytes::new()));
         let keep = last.clone();
@@ -47,30 +50,57 @@ impl Rivals {
             *keep.lock().unwrap() = body.clone();
             allow(&body, "")
         };
-        let router = Router::new().route("/record", post(record)).layer(DefaultBodyLimit::disable());
+        let router = Router::new()
+            .route("/record", post(record))
+            .layer(DefaultBodyLimit::disable());
 
-        let (socket, authority) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), Authority::new());
+        let (socket, authority) = (
+            TcpListener::bind("127.0.0.1:0").await.unwrap(),
+            Authority::new(),
+        );
         let (address, identity) = (socket.local_addr().unwrap(), authority.issue());
         let (files, port, ca_pem) = (Scratch::new(), Port::reserve(), authority.pem());
-        let (certificate, key) = (files.write("tls.crt", &identity.certificate), files.write("tls.key", &identity.key));
+        let (certificate, key) = (
+            files.write("tls.crt", &identity.certificate),
+            files.write("tls.key", &identity.key),
+        );
         let mut command = Command::new(std::env::current_exe().unwrap());
         let process = Process::spawn(
             command.args(["--rivals", &port.address().to_string(), &certificate, &key]),
             files.join("log"),
         );
-        eventually("the rivals listen", async || Connection::tls(port.address(), &ca_pem).await.is_ok()).await;
+        eventually("the rivals listen", async || {
+            Connection::tls(port.address(), &ca_pem).await.is_ok()
+        })
+        .await;
         tokio::spawn(async move {
-            fixpoint::server::serve_tls(socket, &identity.certificate, &identity.key, router.with_state(())).await
+            fixpoint::server::serve_tls(
+                socket,
+                &identity.certificate,
+                &identity.key,
+                router.with_state(()),
+            )
+            .await
         });
 
         let kind = samples::kind(cluster).await;
-        let only = |namespace: &str| json!({"matchLabels": {"kubernetes.io/metadata.name": namespace}});
+        let only =
+            |namespace: &str| json!({"matchLabels": {"kubernetes.io/metadata.name": namespace}});
         let rule = |resources: &[&str]| json!([{"operations": ["UPDATE"], "apiGroups": ["example.com"], "apiVersions": ["v1"], "resources": resources}]);
-        let shipped = cluster.objects(&Kind::mutating_configuration(), "").get("zzz-fixpoint").await.ok();
+        let shipped = cluster
+            .objects(&Kind::mutating_configuration(), "")
+            .get("zzz-fixpoint")
+            .await
+            .ok();
         let webhooks = [
             (address, "record", &recorded, &Value::Null),
             (port.address(), "replay", &replayed, &Value::Null),
-            (port.address(), "replay", &replayed_if_matched, &shipped["webhooks"][0]["matchConditions"]),
+            (
+                port.address(),
+                "replay",
+                &replayed_if_matched,
+                &shipped["webhooks"][0]["matchConditions"],
+            ),
         ];
         let webhooks = webhooks.map(|(address, route, namespace, conditions)| {
             json!({
@@ -79,8 +109,12 @@ impl Rivals {
                 "namespaceSelector": only(namespace), "rules": rule(&["fleets", "fleets/status"]), "matchConditions": conditions,
             })
         });
-        let policy_kind =
-            |kind: &str, plural| cluster.objects(&Kind::new("admissionregistration.k8s.io/v1beta1", kind, plural), "");
+        let policy_kind = |kind: &str, plural| {
+            cluster.objects(
+                &Kind::new("admissionregistration.k8s.io/v1beta1", kind, plural),
+                "",
+            )
+        };
         let policy = json!({
             "matchConstraints": {"namespaceSelector": only(&in_process), "resourceRules": rule(&["fleets/status"])},
             "reinvocationPolicy": "Never",
@@ -88,13 +122,23 @@ impl Rivals {
             "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": RESTORE}}],
         });
         let named = |spec| json!({"metadata": {"name": "rival"}, "spec": spec});
-        policy_kind("MutatingAdmissionPolicy", "mutatingadmissionpolicies").create(named(policy)).await.ok();
-        policy_kind("MutatingAdmissionPolicyBinding", "mutatingadmissionpolicybindings")
-            .create(named(json!({"policyName": "rival"})))
+        policy_kind("MutatingAdmissionPolicy", "mutatingadmissionpolicies")
+            .create(named(policy))
             .await
             .ok();
+        policy_kind(
+            "MutatingAdmissionPolicyBinding",
+            "mutatingadmissionpolicybindings",
+        )
+        .create(named(json!({"policyName": "rival"})))
+        .await
+        .ok();
         let configuration = json!({"metadata": {"name": "rivals"}, "webhooks": webhooks});
-        cluster.objects(&Kind::mutating_configuration(), "").create(configuration).await.ok();
+        cluster
+            .objects(&Kind::mutating_configuration(), "")
+            .create(configuration)
+            .await
+            .ok();
 
         let rivals = Self {
             recorded,
@@ -106,12 +150,19 @@ impl Rivals {
             ca_pem,
             _process: (process, files),
         };
-        let [recorded, in_process] =
-            [&rivals.recorded, &rivals.in_process].map(|namespace| cluster.objects(&kind, namespace));
-        let (a, b) = (samples::create(&recorded, 1).await, samples::create(&in_process, 1).await);
+        let [recorded, in_process] = [&rivals.recorded, &rivals.in_process]
+            .map(|namespace| cluster.objects(&kind, namespace));
+        let (a, b) = (
+            samples::create(&recorded, 1).await,
+            samples::create(&in_process, 1).await,
+        );
         eventually("the rivals are in effect", async || {
             recorded.dry_run().put(a.clone()).await.ok();
-            let reply = in_process.status().dry_run().put(samples::with_time_changed(b.clone())).await;
+            let reply = in_process
+                .status()
+                .dry_run()
+                .put(samples::with_time_changed(b.clone()))
+                .await;
             !rivals.last_recorded().is_empty() && reply.body["status"] == b["status"]
         })
         .await;
@@ -140,7 +191,11 @@ fn patch_for(body: &[u8]) -> String {
         jiff::Timestamp::now(),
     );
     let patch = &serde_json::from_slice::<Value>(&answer.body).unwrap()["response"]["patch"];
-    if answer.held_bytes == 0 { String::new() } else { format!(r#","patchType":"JSONPatch","patch":{patch}"#) }
+    if answer.held_bytes == 0 {
+        String::new()
+    } else {
+        format!(r#","patchType":"JSONPatch","patch":{patch}"#)
+    }
 }
 
 /// The least that a webhook can do. The request's uid is the first in the body.
@@ -157,10 +212,29 @@ fn allow(body: &[u8], more: &str) -> ([(&'static str, &'static str); 1], String)
 pub async fn serve(address: &str, certificate: &str, key: &str) {
     let patches = Arc::new(Mutex::new(HashMap::new()));
     let replay = async move |body: Bytes| {
-        allow(&body, patches.lock().unwrap().entry(body.len()).or_insert_with(|| patch_for(&body)))
+        allow(
+            &body,
+            patches
+                .lock()
+                .unwrap()
+                .entry(body.len())
+                .or_insert_with(|| patch_for(&body)),
+        )
     };
-    let router = Router::new().route("/mutate/nullify", post(async |body: Bytes| allow(&body, "")));
-    let router = router.route("/replay", post(replay).layer(DefaultBodyLimit::disable())).with_state(());
+    let router = Router::new().route(
+        "/mutate/nullify",
+        post(async |body: Bytes| allow(&body, "")),
+    );
+    let router = router
+        .route("/replay", post(replay).layer(DefaultBodyLimit::disable()))
+        .with_state(());
     let [certificate, key] = [certificate, key].map(|path| std::fs::read_to_string(path).unwrap());
-    fixpoint::server::serve_tls(TcpListener::bind(address).await.unwrap(), &certificate, &key, router).await.unwrap();
+    fixpoint::server::serve_tls(
+        TcpListener::bind(address).await.unwrap(),
+        &certificate,
+        &key,
+        router,
+    )
+    .await
+    .unwrap();
 }

@@ -36,12 +36,16 @@ fn resources(order: impl Iterator<Item = usize>) -> Value {
 /// Creates an object with this many items in its status, and returns it as stored.
 pub async fn create(objects: &Objects, items: usize) -> Value {
     let name = format!("fleet-{items}");
-    objects.create(json!({"metadata": {"name": name, "labels": {"app": "shop"}}, "spec": {"replicas": 3}})).await.ok();
+    objects
+        .create(
+            json!({"metadata": {"name": name, "labels": {"app": "shop"}}, "spec": {"replicas": 3}}),
+        )
+        .await
+        .ok();
     let conditions = ["Progressing", "Ready"].map(|name| {
         json!({"type": name, "status": "True", "reason": "Reconciled", "message": "all up to date", "lastTransitionTime": "2026-03-01T10:00:00Z"})
     });
-    let status =
-        json!({"status": {"observedGeneration": 1, "conditions": conditions, "resources": resources(0..items)}});
+    let status = json!({"status": {"observedGeneration": 1, "conditions": conditions, "resources": resources(0..items)}});
     objects.status().merge(&name, status).await.ok()
 }
 
@@ -51,20 +55,29 @@ pub fn with_time_changed(mut object: Value) -> Value {
 }
 
 pub async fn record(cluster: &Cluster, rivals: &Rivals) -> Recordings {
-    let objects =
-        cluster.objects(&kind(cluster).await, &rivals.recorded).through(cluster.client_as(crate::rivals::OPERATOR));
+    let objects = cluster
+        .objects(&kind(cluster).await, &rivals.recorded)
+        .through(cluster.client_as(crate::rivals::OPERATOR));
     let mut recordings = Recordings::default();
     for items in ITEMS {
         let mut stored = create(&objects, items).await;
         let spec = json!({"replicas": 3, "resources": resources(0..items + 3)});
-        let mut with_large_spec =
-            objects.create(json!({"metadata": {"name": format!("spec-{items}")}, "spec": spec})).await.ok();
+        let mut with_large_spec = objects
+            .create(json!({"metadata": {"name": format!("spec-{items}")}, "spec": spec}))
+            .await
+            .ok();
         let_a_second_pass().await;
 
-        objects.status().dry_run().put(with_time_changed(stored.clone())).await.ok();
+        objects
+            .status()
+            .dry_run()
+            .put(with_time_changed(stored.clone()))
+            .await
+            .ok();
         recordings.time_changed.push(rivals.last_recorded());
         // A prime stride leaves no item beside its old neighbour.
-        stored["status"]["resources"] = resources((0..items).map(|index| (index * 7919 + 3) % items));
+        stored["status"]["resources"] =
+            resources((0..items).map(|index| (index * 7919 + 3) % items));
         objects.status().dry_run().put(stored).await.ok();
         recordings.permuted.push(rivals.last_recorded());
         with_large_spec["spec"]["replicas"] = 4.into();

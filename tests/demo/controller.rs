@@ -13,7 +13,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 #[derive(CustomResource, Clone, Debug, Deserialize, Serialize)]
-#[kube(group = "example.com", version = "v1", kind = "Widget", namespaced, schema = "disabled")]
+#[kube(
+    group = "example.com",
+    version = "v1",
+    kind = "Widget",
+    namespaced,
+    schema = "disabled"
+)]
 pub struct WidgetSpec {
     size: u32,
 }
@@ -38,15 +44,27 @@ impl Activity {
 async fn reconcile(widget: Arc<Widget>, activity: Arc<Activity>) -> kube::Result<Action> {
     activity.reconciles.fetch_add(1, Ordering::Relaxed);
     // The bug: this time should move only when the condition's status does.
-    let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": jiff::Timestamp::now()});
+    let ready =
+        json!({"type": "Ready", "status": "True", "lastTransitionTime": jiff::Timestamp::now()});
     let status = Patch::Merge(json!({"status": {"size": widget.spec.size, "conditions": [ready]}}));
-    activity.widgets.patch_status(&widget.name_any(), &PatchParams::apply("widget-operator"), &status).await?;
+    activity
+        .widgets
+        .patch_status(
+            &widget.name_any(),
+            &PatchParams::apply("widget-operator"),
+            &status,
+        )
+        .await?;
     Ok(Action::await_change())
 }
 
 pub fn start(client: kube::Client, namespace: &str) -> Arc<Activity> {
     let widgets = Api::<Widget>::namespaced(client, namespace);
-    let activity = Arc::new(Activity { widgets: widgets.clone(), reconciles: 0.into(), stored_writes: 0.into() });
+    let activity = Arc::new(Activity {
+        widgets: widgets.clone(),
+        reconciles: 0.into(),
+        stored_writes: 0.into(),
+    });
 
     let observer = activity.clone();
     let writes = watcher(widgets.clone(), watcher::Config::default()).default_backoff();
@@ -58,7 +76,11 @@ pub fn start(client: kube::Client, namespace: &str) -> Arc<Activity> {
     }));
 
     let retry = |_, _: &_, _| Action::requeue(Duration::from_secs(1));
-    let controller = Controller::new(widgets, watcher::Config::default()).run(reconcile, retry, activity.clone());
+    let controller = Controller::new(widgets, watcher::Config::default()).run(
+        reconcile,
+        retry,
+        activity.clone(),
+    );
     tokio::spawn(controller.for_each(|_| async {}));
     activity
 }

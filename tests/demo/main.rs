@@ -28,12 +28,23 @@ async fn main() {
 async fn demo(keep: bool) {
     println!("Starting etcd, kube-apiserver and fixpoint on loopback...");
     let cluster = Cluster::start(Plane::default(), Serve::default()).await;
-    cluster.objects(&Kind::namespace(), "").create(json!({"metadata": {"name": NAMESPACE}})).await.ok();
+    cluster
+        .objects(&Kind::namespace(), "")
+        .create(json!({"metadata": {"name": NAMESPACE}}))
+        .await
+        .ok();
     let widgets = cluster.objects(&cluster.crd("Widget", Status::Subresource).await, NAMESPACE);
-    widgets.create(json!({"metadata": {"name": "web"}, "spec": {"size": 1}})).await.ok();
+    widgets
+        .create(json!({"metadata": {"name": "web"}, "spec": {"size": 1}}))
+        .await
+        .ok();
 
-    println!("\n1. A kube-rs controller sets lastTransitionTime on every reconcile. Each write wakes it again.\n");
-    let operator = cluster.client_as(&format!("system:serviceaccount:{NAMESPACE}:widget-operator"));
+    println!(
+        "\n1. A kube-rs controller sets lastTransitionTime on every reconcile. Each write wakes it again.\n"
+    );
+    let operator = cluster.client_as(&format!(
+        "system:serviceaccount:{NAMESPACE}:widget-operator"
+    ));
     let activity = controller::start(operator, NAMESPACE);
     eventually("the loop runs", async || activity.stored_writes() > 10).await;
     assert!(measure(&activity).await > 0, "the controller does not loop");
@@ -45,8 +56,20 @@ async fn demo(keep: bool) {
 
     println!("\n3. A real change still gets through.\n");
     let (reconciles, stored_writes) = (activity.reconciles(), activity.stored_writes());
-    kubectl(&cluster, &["-n", NAMESPACE, "patch", "widget", "web", "--type=merge", "-p", r#"{"spec":{"size":3}}"#])
-        .await;
+    kubectl(
+        &cluster,
+        &[
+            "-n",
+            NAMESPACE,
+            "patch",
+            "widget",
+            "web",
+            "--type=merge",
+            "-p",
+            r#"{"spec":{"size":3}}"#,
+        ],
+    )
+    .await;
     let widget = eventually_some("the controller reports the new size", async || {
         Some(widgets.get("web").await.ok()).filter(|widget| widget["status"]["size"] == 3)
     })
@@ -62,7 +85,17 @@ async fn demo(keep: bool) {
     println!("\n4. In development and CI, reject mode points at the bug.\n");
     set_mode(&cluster, "reject").await;
     let patch = r#"[{"op":"replace","path":"/status/conditions/0/lastTransitionTime","value":"2030-01-01T00:00:00Z"}]"#;
-    let patch = ["-n", NAMESPACE, "patch", "widget", "web", "--subresource=status", "--type=json", "-p", patch];
+    let patch = [
+        "-n",
+        NAMESPACE,
+        "patch",
+        "widget",
+        "web",
+        "--subresource=status",
+        "--type=json",
+        "-p",
+        patch,
+    ];
     assert!(!kubectl(&cluster, &patch).await, "the write is not denied");
 
     if keep {
@@ -74,9 +107,16 @@ async fn demo(keep: bool) {
 
 /// Prints the rates, and returns the number of stored writes.
 async fn measure(activity: &Activity) -> u64 {
-    let (began, reconciles, stored_writes) = (Instant::now(), activity.reconciles(), activity.stored_writes());
+    let (began, reconciles, stored_writes) = (
+        Instant::now(),
+        activity.reconciles(),
+        activity.stored_writes(),
+    );
     tokio::time::sleep(MEASURED).await;
-    let (reconciles, stored_writes) = (activity.reconciles() - reconciles, activity.stored_writes() - stored_writes);
+    let (reconciles, stored_writes) = (
+        activity.reconciles() - reconciles,
+        activity.stored_writes() - stored_writes,
+    );
     let rate = |count: u64| count as f64 / began.elapsed().as_secs_f64();
     println!(
         "   {reconciles} reconciles in {MEASURED:?}: {:.0} reconciles and {:.0} stored writes a second",
@@ -96,13 +136,29 @@ async fn until_quiet(activity: &Activity) {
 }
 
 async fn set_mode(cluster: &Cluster, mode: &str) {
-    kubectl(cluster, &["label", "--overwrite", "namespace", NAMESPACE, &format!("fixpoint.dev/mode={mode}")]).await;
+    kubectl(
+        cluster,
+        &[
+            "label",
+            "--overwrite",
+            "namespace",
+            NAMESPACE,
+            &format!("fixpoint.dev/mode={mode}"),
+        ],
+    )
+    .await;
     cluster.until_in_effect(NAMESPACE, Some(mode)).await;
 }
 
 /// Shows a command and what it prints, and returns whether it succeeded.
 async fn kubectl(cluster: &Cluster, args: &[&str]) -> bool {
-    let quoted = args.iter().map(|arg| if arg.contains('"') { format!("'{arg}'") } else { arg.to_string() });
+    let quoted = args.iter().map(|arg| {
+        if arg.contains('"') {
+            format!("'{arg}'")
+        } else {
+            arg.to_string()
+        }
+    });
     println!("   $ kubectl {}", quoted.collect::<Vec<_>>().join(" "));
     let output = cluster.kubectl(args).await;
     for line in output.stdout.lines().chain(output.stderr.lines()) {

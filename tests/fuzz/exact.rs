@@ -14,6 +14,16 @@ pub fn whole(number: &str, factor: u64, exponent: i64) -> Option<BigInt> {
     }
     let exponent = exponent.checked_sub(fraction.len().try_into().unwrap())?;
     // Larger powers are far outside any amount, and would only be slow.
-    let power = BigInt::from(10).pow(exponent.unsigned_abs().try_into().ok().filter(|power| *power < 20_000)?);
-    if exponent >= 0 { Some(digits * power) } else { (&digits % &power == BigInt::ZERO).then(|| digits / power) }
+    let power = BigInt::from(10).pow(
+        exponent
+            .unsigned_abs()
+            .try_into()
+            .ok()
+            .filter(|power| *power < 20_000)?,
+    );
+    if exponent >= 0 {
+        Some(digits * power)
+    } else {
+        (&digits % &power == BigInt::ZERO).then(|| digits / power)
+    }
 }

@@ -11,7 +11,9 @@ use super::{ControlPlane, Kind, Plane, Serve, Status, Webhook, eventually};
 /// The one cluster that tests share, each in its own namespace. A test that breaks things starts its own.
 pub async fn shared() -> &'static Cluster {
     static SHARED: OnceCell<Cluster> = OnceCell::const_new();
-    SHARED.get_or_init(|| Cluster::start(Plane::default().audit_log(), Serve::default())).await
+    SHARED
+        .get_or_init(|| Cluster::start(Plane::default().audit_log(), Serve::default()))
+        .await
 }
 
 pub struct Cluster {
@@ -42,7 +44,10 @@ impl ControlPlane {
     pub async fn plain_namespace(&self) -> String {
         static COUNT: AtomicU32 = AtomicU32::new(1);
         let name = format!("test-{}", COUNT.fetch_add(1, Ordering::Relaxed));
-        self.objects(&Kind::namespace(), "").create(json!({"metadata": {"name": name}})).await.ok();
+        self.objects(&Kind::namespace(), "")
+            .create(json!({"metadata": {"name": name}}))
+            .await
+            .ok();
         name
     }
 
@@ -56,8 +61,12 @@ impl ControlPlane {
     /// Sets or removes a namespace's label, and waits until writes feel it.
     pub async fn set_mode(&self, namespace: &str, mode: Option<&str>) {
         let label = json!({"metadata": {"labels": {"fixpoint.dev/mode": mode}}});
-        self.objects(&Kind::namespace(), "").merge(namespace, label).await.ok();
-        self.until_in_effect(namespace, mode.filter(|mode| *mode != "off")).await;
+        self.objects(&Kind::namespace(), "")
+            .merge(namespace, label)
+            .await
+            .ok();
+        self.until_in_effect(namespace, mode.filter(|mode| *mode != "off"))
+            .await;
     }
 
     /// Tries a volatile-only write until it meets the fate that `mode` gives it.
@@ -69,16 +78,26 @@ impl ControlPlane {
         };
         let probes = self.objects(&self.crd("ModeProbe", Status::Inline).await, namespace);
         probes.create(probe(STORED)).await.ok();
-        eventually(&format!("mode {mode:?} is in effect in {namespace}"), async || {
-            let reply = probes.dry_run().merge("mode", probe("2026-01-01T00:00:01Z")).await;
-            let felt = match reply.code {
-                403 => Some("reject"),
-                200 if reply.body["status"]["conditions"][0]["lastTransitionTime"] == STORED => Some("nullify"),
-                200 => (!reply.warnings.is_empty()).then_some("audit"),
-                _ => panic!("the probe failed: {reply:?}"),
-            };
-            felt == mode
-        })
+        eventually(
+            &format!("mode {mode:?} is in effect in {namespace}"),
+            async || {
+                let reply = probes
+                    .dry_run()
+                    .merge("mode", probe("2026-01-01T00:00:01Z"))
+                    .await;
+                let felt = match reply.code {
+                    403 => Some("reject"),
+                    200 if reply.body["status"]["conditions"][0]["lastTransitionTime"]
+                        == STORED =>
+                    {
+                        Some("nullify")
+                    }
+                    200 => (!reply.warnings.is_empty()).then_some("audit"),
+                    _ => panic!("the probe failed: {reply:?}"),
+                };
+                felt == mode
+            },
+        )
         .await;
         probes.delete("mode").await.ok();
     }

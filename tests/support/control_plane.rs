@@ -26,17 +26,26 @@ pub struct Plane {
 impl Plane {
     /// A Kubernetes version that `tests/control-plane.sh` knows, in place of its default.
     pub fn version(self, version: &str) -> Self {
-        Self { version: Some(version.into()), ..self }
+        Self {
+            version: Some(version.into()),
+            ..self
+        }
     }
 
     /// Runs kube-controller-manager with these `--controllers`, such as `deployment,replicaset` or `*`.
     pub fn controllers(self, controllers: &str) -> Self {
-        Self { controllers: Some(controllers.into()), ..self }
+        Self {
+            controllers: Some(controllers.into()),
+            ..self
+        }
     }
 
     /// Records writes for [`ControlPlane::audit_events`].
     pub fn audit_log(self) -> Self {
-        Self { audit_log: true, ..self }
+        Self {
+            audit_log: true,
+            ..self
+        }
     }
 
     /// One more flag for kube-apiserver.
@@ -53,26 +62,51 @@ impl Plane {
         let signing_key = rcgen::KeyPair::generate().unwrap();
         // Other users of this machine can reach loopback, so the tokens must not be guessable.
         let [admin_token, controller_token] = [(); 2].map(|()| random_token());
-        let tokens = format!("{admin_token},{ADMIN},1,system:masters\n{controller_token},{CONTROLLER_MANAGER},2\n");
+        let tokens = format!(
+            "{admin_token},{ADMIN},1,system:masters\n{controller_token},{CONTROLLER_MANAGER},2\n"
+        );
         files.write("ca.crt", authority.pem());
 
         let [api_port, etcd_port, peer_port] = [(); 3].map(|()| Port::reserve());
-        let [etcd_url, peer_url] = [&etcd_port, &peer_port].map(|port| format!("http://{}", port.address()));
+        let [etcd_url, peer_url] =
+            [&etcd_port, &peer_port].map(|port| format!("http://{}", port.address()));
         let mut etcd = Command::new(binaries.join("etcd"));
         etcd.args(["--data-dir", &files.join("etcd"), "--unsafe-no-fsync"])
-            .args(["--listen-client-urls", &etcd_url, "--advertise-client-urls", &etcd_url])
-            .args(["--listen-peer-urls", &peer_url, "--initial-advertise-peer-urls", &peer_url])
+            .args([
+                "--listen-client-urls",
+                &etcd_url,
+                "--advertise-client-urls",
+                &etcd_url,
+            ])
+            .args([
+                "--listen-peer-urls",
+                &peer_url,
+                "--initial-advertise-peer-urls",
+                &peer_url,
+            ])
             .arg(format!("--initial-cluster=default={peer_url}"));
         let etcd = Process::spawn(&mut etcd, files.join("etcd.log"));
 
         let mut flags = vec![
             format!("--etcd-servers={etcd_url}"),
             format!("--secure-port={}", api_port.number()),
-            format!("--tls-cert-file={}", files.write("api.crt", identity.certificate)),
-            format!("--tls-private-key-file={}", files.write("api.key", identity.key)),
+            format!(
+                "--tls-cert-file={}",
+                files.write("api.crt", identity.certificate)
+            ),
+            format!(
+                "--tls-private-key-file={}",
+                files.write("api.key", identity.key)
+            ),
             format!("--token-auth-file={}", files.write("tokens.csv", tokens)),
-            format!("--service-account-key-file={}", files.write("accounts.pub", signing_key.public_key_pem())),
-            format!("--service-account-signing-key-file={}", files.write("accounts.key", signing_key.serialize_pem())),
+            format!(
+                "--service-account-key-file={}",
+                files.write("accounts.pub", signing_key.public_key_pem())
+            ),
+            format!(
+                "--service-account-signing-key-file={}",
+                files.write("accounts.key", signing_key.serialize_pem())
+            ),
         ];
         flags.extend(FIXED_FLAGS.map(String::from));
         if self.audit_log {
@@ -80,23 +114,44 @@ impl Plane {
             let policy = json!({
                 "apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": [rule],
             });
-            flags.push(format!("--audit-policy-file={}", files.write("audit-policy.json", policy.to_string())));
+            flags.push(format!(
+                "--audit-policy-file={}",
+                files.write("audit-policy.json", policy.to_string())
+            ));
             flags.push(format!("--audit-log-path={}", files.join("audit.log")));
         }
         flags.extend(self.flags);
         let api_server = spawn_api_server(&binaries, &flags, &files);
 
         let ports = [api_port, etcd_port, peer_port];
-        let mut plane = ControlPlane { controller_manager: None, api_server, etcd, flags, binaries, ports, files };
+        let mut plane = ControlPlane {
+            controller_manager: None,
+            api_server,
+            etcd,
+            flags,
+            binaries,
+            ports,
+            files,
+        };
         plane.write_kubeconfig(ADMIN, &admin_token);
         plane.until_ready().await;
         if let Some(controllers) = self.controllers {
             let mut command = Command::new(plane.binaries.join("kube-controller-manager"));
             command
-                .args(["--kubeconfig", &plane.write_kubeconfig("controller-manager", &controller_token)])
-                .args(["--controllers", &controllers, "--use-service-account-credentials"])
+                .args([
+                    "--kubeconfig",
+                    &plane.write_kubeconfig("controller-manager", &controller_token),
+                ])
+                .args([
+                    "--controllers",
+                    &controllers,
+                    "--use-service-account-credentials",
+                ])
                 .args(["--leader-elect=false", "--secure-port=0"]);
-            plane.controller_manager = Some(Process::spawn(&mut command, plane.files.join("controller-manager.log")));
+            plane.controller_manager = Some(Process::spawn(
+                &mut command,
+                plane.files.join("controller-manager.log"),
+            ));
         }
         plane
     }
@@ -132,8 +187,14 @@ impl ControlPlane {
 
     /// The path of a kubeconfig with a real token, and so only the rights, of a service account.
     pub async fn service_account_kubeconfig(&self, namespace: &str, name: &str) -> String {
-        let token = self.kubectl(&["create", "token", name, "-n", namespace, "--duration=720h"]).await.ok();
-        self.write_kubeconfig(&format!("{namespace}.{name}.{}", random_token()), token.trim())
+        let token = self
+            .kubectl(&["create", "token", name, "-n", namespace, "--duration=720h"])
+            .await
+            .ok();
+        self.write_kubeconfig(
+            &format!("{namespace}.{name}.{}", random_token()),
+            token.trim(),
+        )
     }
 
     fn write_kubeconfig(&self, name: &str, token: &str) -> String {
@@ -145,7 +206,8 @@ impl ControlPlane {
             "users": [{"name": "user", "user": {"token": token}}],
             "contexts": [{"name": "loopback", "context": {"cluster": "loopback", "user": "user"}}],
         });
-        self.files.write(&format!("{name}.kubeconfig"), config.to_string())
+        self.files
+            .write(&format!("{name}.kubeconfig"), config.to_string())
     }
 
     /// The administrator's client. It belongs to the calling runtime, so it cannot be shared between tests.
@@ -164,8 +226,11 @@ impl ControlPlane {
     fn config(&self) -> kube::Config {
         let file = Kubeconfig::read_from(self.kubeconfig()).expect("the kubeconfig is readable");
         let options = KubeConfigOptions::default();
-        let loaded = futures::FutureExt::now_or_never(kube::Config::from_custom_kubeconfig(file, &options));
-        let mut config = loaded.expect("a token needs no waiting").expect("the kubeconfig is valid");
+        let loaded =
+            futures::FutureExt::now_or_never(kube::Config::from_custom_kubeconfig(file, &options));
+        let mut config = loaded
+            .expect("a token needs no waiting")
+            .expect("the kubeconfig is valid");
         config.proxy_url = None;
         // A retry would hide the failed write that a test looks for.
         config.default_retry = false;
@@ -178,7 +243,9 @@ impl ControlPlane {
 
     /// Points kubectl, helm or fixpoint at this cluster, as the administrator.
     pub fn aim(&self, mut command: Command) -> Command {
-        command.env("KUBECONFIG", self.kubeconfig()).env("KUBECACHEDIR", self.files.join("cache"));
+        command
+            .env("KUBECONFIG", self.kubeconfig())
+            .env("KUBECACHEDIR", self.files.join("cache"));
         command.env_remove("HTTPS_PROXY").env_remove("https_proxy");
         command
     }
@@ -217,7 +284,12 @@ impl ControlPlane {
 
     /// The API server's own metrics, such as `apiserver_admission_webhook_fail_open_count`.
     pub async fn api_server_metrics(&self) -> super::Metrics {
-        super::Metrics(self.client().request_text(get("/metrics")).await.expect("the API server has metrics"))
+        super::Metrics(
+            self.client()
+                .request_text(get("/metrics"))
+                .await
+                .expect("the API server has metrics"),
+        )
     }
 
     pub fn etcd_address(&self) -> std::net::SocketAddr {
@@ -226,8 +298,11 @@ impl ControlPlane {
 
     /// The audit log so far. An event is written just after its response, so poll for it.
     pub fn audit_events(&self) -> Vec<Value> {
-        let log = fs::read_to_string(self.files.join("audit.log")).expect("the plane was started with an audit log");
-        log.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+        let log = fs::read_to_string(self.files.join("audit.log"))
+            .expect("the plane was started with an audit log");
+        log.lines()
+            .filter_map(|line| serde_json::from_str(line).ok())
+            .collect()
     }
 }
 
@@ -236,12 +311,18 @@ fn get(path: &str) -> hyper::Request<Vec<u8>> {
 }
 
 fn spawn_api_server(binaries: &std::path::Path, flags: &[String], files: &Scratch) -> Process {
-    Process::spawn(Command::new(binaries.join("kube-apiserver")).args(flags), files.join("api-server.log"))
+    Process::spawn(
+        Command::new(binaries.join("kube-apiserver")).args(flags),
+        files.join("api-server.log"),
+    )
 }
 
 fn random_token() -> String {
     let mut bytes = [0; 16];
-    rustls::crypto::aws_lc_rs::default_provider().secure_random.fill(&mut bytes).expect("random bytes");
+    rustls::crypto::aws_lc_rs::default_provider()
+        .secure_random
+        .fill(&mut bytes)
+        .expect("random bytes");
     format!("{:032x}", u128::from_le_bytes(bytes))
 }
 
@@ -254,8 +335,15 @@ fn fetch(args: &[&str]) -> PathBuf {
     static ONE_DOWNLOAD_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_DOWNLOAD_AT_A_TIME.lock();
     let script = repository("tests/control-plane.sh");
-    let output = Command::new(&script).args(args).stderr(Stdio::inherit()).output();
+    let output = Command::new(&script)
+        .args(args)
+        .stderr(Stdio::inherit())
+        .output();
     let output = output.unwrap_or_else(|error| panic!("cannot run {}: {error}", script.display()));
-    assert!(output.status.success(), "{} {args:?} failed", script.display());
+    assert!(
+        output.status.success(),
+        "{} {args:?} failed",
+        script.display()
+    );
     String::from_utf8_lossy(&output.stdout).trim().into()
 }

@@ -11,23 +11,32 @@ pub const SERVICE_HOST: &str = "fixpoint.fixpoint-system.svc";
 impl ControlPlane {
     /// Applies `manifests/install.yaml`, with webhook calls going to `port` on loopback.
     pub async fn install(&self, port: u16) {
-        let manifests = std::fs::read_to_string(repository("manifests/install.yaml")).expect("the shipped manifests");
+        let manifests = std::fs::read_to_string(repository("manifests/install.yaml"))
+            .expect("the shipped manifests");
         self.install_from(&manifests, port).await;
     }
 
     /// The same for another rendering of the chart.
     pub async fn install_from(&self, manifests: &str, port: u16) {
-        let mut objects: Vec<Value> = serde_saphyr::from_multiple(manifests).expect("the manifests are YAML");
+        let mut objects: Vec<Value> =
+            serde_saphyr::from_multiple(manifests).expect("the manifests are YAML");
         objects.retain(|object| !object.is_null());
         for object in &mut objects {
             if object["kind"] == "Service" {
                 object["spec"] = json!({"type": "ExternalName", "externalName": "localhost"});
             }
-            for webhook in object.get_mut("webhooks").and_then(Value::as_array_mut).into_iter().flatten() {
+            for webhook in object
+                .get_mut("webhooks")
+                .and_then(Value::as_array_mut)
+                .into_iter()
+                .flatten()
+            {
                 webhook["clientConfig"]["service"]["port"] = port.into();
             }
         }
         let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
-        self.kubectl_with_input(&["apply", "--validate=false", "-f", "-"], &list.to_string()).await.ok();
+        self.kubectl_with_input(&["apply", "--validate=false", "-f", "-"], &list.to_string())
+            .await
+            .ok();
     }
 }

@@ -10,7 +10,11 @@
 //!
 //! Everything here panics on failure. No process or directory outlives the program, however that ends.
 
-#![allow(dead_code, unused_imports, reason = "each of the three programs uses only a part")]
+#![allow(
+    dead_code,
+    unused_imports,
+    reason = "each of the three programs uses only a part"
+)]
 
 mod authority;
 mod cluster;

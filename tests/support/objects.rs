@@ -14,7 +14,11 @@ pub struct Kind {
 
 impl Kind {
     pub fn new(api_version: &str, kind: &str, plural: &str) -> Self {
-        Self { api_version: api_version.into(), kind: kind.into(), plural: plural.into() }
+        Self {
+            api_version: api_version.into(),
+            kind: kind.into(),
+            plural: plural.into(),
+        }
     }
 
     pub fn config_map() -> Self {
@@ -30,11 +34,19 @@ impl Kind {
     }
 
     pub fn mutating_configuration() -> Self {
-        Self::new("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations")
+        Self::new(
+            "admissionregistration.k8s.io/v1",
+            "MutatingWebhookConfiguration",
+            "mutatingwebhookconfigurations",
+        )
     }
 
     pub fn crd() -> Self {
-        Self::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
+        Self::new(
+            "apiextensions.k8s.io/v1",
+            "CustomResourceDefinition",
+            "customresourcedefinitions",
+        )
     }
 }
 
@@ -85,7 +97,10 @@ pub struct Objects {
 
 impl Objects {
     pub fn subresource(&self, name: &str) -> Self {
-        Self { subresource: format!("/{name}"), ..self.clone() }
+        Self {
+            subresource: format!("/{name}"),
+            ..self.clone()
+        }
     }
 
     pub fn status(&self) -> Self {
@@ -93,17 +108,26 @@ impl Objects {
     }
 
     pub fn manager(&self, manager: &str) -> Self {
-        Self { manager: manager.into(), ..self.clone() }
+        Self {
+            manager: manager.into(),
+            ..self.clone()
+        }
     }
 
     /// Acts as another user: see [`ControlPlane::client_as`].
     pub fn through(&self, client: kube::Client) -> Self {
-        Self { client, ..self.clone() }
+        Self {
+            client,
+            ..self.clone()
+        }
     }
 
     /// Adds a query parameter, such as `force=true`.
     pub fn with(&self, parameter: &str) -> Self {
-        Self { query: format!("{}&{parameter}", self.query), ..self.clone() }
+        Self {
+            query: format!("{}&{parameter}", self.query),
+            ..self.clone()
+        }
     }
 
     pub fn dry_run(&self) -> Self {
@@ -115,32 +139,64 @@ impl Objects {
     }
 
     pub async fn list(&self) -> Vec<Value> {
-        serde_json::from_value(self.send("GET", None, JSON, None).await.ok()["items"].take()).expect("a list")
+        serde_json::from_value(self.send("GET", None, JSON, None).await.ok()["items"].take())
+            .expect("a list")
     }
 
     pub async fn create(&self, object: Value) -> Reply {
-        self.send("POST", None, JSON, Some(self.typed(object))).await
+        self.send("POST", None, JSON, Some(self.typed(object)))
+            .await
     }
 
     pub async fn put(&self, object: Value) -> Reply {
-        self.send("PUT", Some(&name_of(&object)), JSON, Some(self.typed(object))).await
+        self.send(
+            "PUT",
+            Some(&name_of(&object)),
+            JSON,
+            Some(self.typed(object)),
+        )
+        .await
     }
 
     /// Server-side apply.
     pub async fn apply(&self, object: Value) -> Reply {
-        self.send("PATCH", Some(&name_of(&object)), "application/apply-patch+yaml", Some(self.typed(object))).await
+        self.send(
+            "PATCH",
+            Some(&name_of(&object)),
+            "application/apply-patch+yaml",
+            Some(self.typed(object)),
+        )
+        .await
     }
 
     pub async fn merge(&self, name: &str, patch: Value) -> Reply {
-        self.send("PATCH", Some(name), "application/merge-patch+json", Some(patch)).await
+        self.send(
+            "PATCH",
+            Some(name),
+            "application/merge-patch+json",
+            Some(patch),
+        )
+        .await
     }
 
     pub async fn strategic_merge(&self, name: &str, patch: Value) -> Reply {
-        self.send("PATCH", Some(name), "application/strategic-merge-patch+json", Some(patch)).await
+        self.send(
+            "PATCH",
+            Some(name),
+            "application/strategic-merge-patch+json",
+            Some(patch),
+        )
+        .await
     }
 
     pub async fn json_patch(&self, name: &str, patch: Value) -> Reply {
-        self.send("PATCH", Some(name), "application/json-patch+json", Some(patch)).await
+        self.send(
+            "PATCH",
+            Some(name),
+            "application/json-patch+json",
+            Some(patch),
+        )
+        .await
     }
 
     pub async fn delete(&self, name: &str) -> Reply {
@@ -149,9 +205,19 @@ impl Objects {
 
     /// The `type` and `object` of each watch event after `resource_version`, gathered for a second.
     pub async fn events_since(&self, resource_version: &str) -> Vec<Value> {
-        let path = format!("{}?watch=true&timeoutSeconds=1&resourceVersion={resource_version}", self.collection);
-        let events = self.client.request_text(hyper::Request::get(path).body(Vec::new()).unwrap()).await;
-        events.expect("a watch").lines().map(|line| serde_json::from_str(line).expect("a watch event")).collect()
+        let path = format!(
+            "{}?watch=true&timeoutSeconds=1&resourceVersion={resource_version}",
+            self.collection
+        );
+        let events = self
+            .client
+            .request_text(hyper::Request::get(path).body(Vec::new()).unwrap())
+            .await;
+        events
+            .expect("a watch")
+            .lines()
+            .map(|line| serde_json::from_str(line).expect("a watch event"))
+            .collect()
     }
 
     fn typed(&self, mut object: Value) -> Value {
@@ -160,41 +226,75 @@ impl Objects {
         object
     }
 
-    async fn send(&self, method: &str, name: Option<&str>, content_type: &str, body: Option<Value>) -> Reply {
-        let object = name.map(|name| format!("/{name}{}", self.subresource)).unwrap_or_default();
-        let uri = format!("{}{object}?fieldManager={}{}", self.collection, self.manager, self.query);
-        let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();
-        let request = hyper::Request::builder().method(method).uri(uri).header("content-type", content_type);
-        self.exchange(request.body(body.into()).expect("a valid request")).await.unwrap_or_else(|error| Reply {
-            code: 0,
-            body: json!({"message": error.to_string()}),
-            warnings: Vec::new(),
-        })
+    async fn send(
+        &self,
+        method: &str,
+        name: Option<&str>,
+        content_type: &str,
+        body: Option<Value>,
+    ) -> Reply {
+        let object = name
+            .map(|name| format!("/{name}{}", self.subresource))
+            .unwrap_or_default();
+        let uri = format!(
+            "{}{object}?fieldManager={}{}",
+            self.collection, self.manager, self.query
+        );
+        let body = body
+            .map(|body| body.to_string().into_bytes())
+            .unwrap_or_default();
+        let request = hyper::Request::builder()
+            .method(method)
+            .uri(uri)
+            .header("content-type", content_type);
+        self.exchange(request.body(body.into()).expect("a valid request"))
+            .await
+            .unwrap_or_else(|error| Reply {
+                code: 0,
+                body: json!({"message": error.to_string()}),
+                warnings: Vec::new(),
+            })
     }
 
     async fn exchange(&self, request: hyper::Request<kube::client::Body>) -> kube::Result<Reply> {
         let (head, body) = self.client.send(request).await?.into_parts();
         let body = body.collect().await?.to_bytes();
-        let body = serde_json::from_slice(&body).unwrap_or_else(|_| json!({"message": String::from_utf8_lossy(&body)}));
+        let body = serde_json::from_slice(&body)
+            .unwrap_or_else(|_| json!({"message": String::from_utf8_lossy(&body)}));
         let warnings = head.headers.get_all("warning").iter().map(|header| {
             let header = String::from_utf8_lossy(header.as_bytes());
             serde_json::from_str(header.trim_start_matches("299 - ")).expect("a quoted warning")
         });
-        Ok(Reply { code: head.status.as_u16(), body, warnings: warnings.collect() })
+        Ok(Reply {
+            code: head.status.as_u16(),
+            body,
+            warnings: warnings.collect(),
+        })
     }
 }
 
 const JSON: &str = "application/json";
 
 fn name_of(object: &Value) -> String {
-    object["metadata"]["name"].as_str().expect("the object has a name").into()
+    object["metadata"]["name"]
+        .as_str()
+        .expect("the object has a name")
+        .into()
 }
 
 impl ControlPlane {
     /// As the administrator, with field manager `test`. The namespace is empty for a cluster-scoped kind.
     pub fn objects(&self, kind: &Kind, namespace: &str) -> Objects {
-        let root = if kind.api_version.contains('/') { "apis" } else { "api" };
-        let scope = if namespace.is_empty() { String::new() } else { format!("/namespaces/{namespace}") };
+        let root = if kind.api_version.contains('/') {
+            "apis"
+        } else {
+            "api"
+        };
+        let scope = if namespace.is_empty() {
+            String::new()
+        } else {
+            format!("/namespaces/{namespace}")
+        };
         Objects {
             client: self.client(),
             kind: kind.clone(),
@@ -207,7 +307,8 @@ impl ControlPlane {
 
     /// A namespaced kind in `example.com/v1` that stores any fields. Tests that share a name must agree on `status`.
     pub async fn crd(&self, kind: &str, status: Status) -> Kind {
-        self.define(Self::schemaless_crd("example.com", kind, status)).await
+        self.define(Self::schemaless_crd("example.com", kind, status))
+            .await
     }
 
     /// A definition to adjust and hand to [`Self::define`].
@@ -227,9 +328,18 @@ impl ControlPlane {
 
     /// Applies a CRD and waits until its first version is served.
     pub async fn define(&self, crd: Value) -> Kind {
-        let text = |pointer: &str| crd.pointer(pointer).and_then(Value::as_str).expect(pointer).to_owned();
+        let text = |pointer: &str| {
+            crd.pointer(pointer)
+                .and_then(Value::as_str)
+                .expect(pointer)
+                .to_owned()
+        };
         let api_version = format!("{}/{}", text("/spec/group"), text("/spec/versions/0/name"));
-        let kind = Kind::new(&api_version, &text("/spec/names/kind"), &text("/spec/names/plural"));
+        let kind = Kind::new(
+            &api_version,
+            &text("/spec/names/kind"),
+            &text("/spec/names/plural"),
+        );
         let definitions = self.objects(&Kind::crd(), "");
         let mut reply = definitions.apply(crd.clone()).await;
         if reply.code == 409 {
@@ -238,7 +348,10 @@ impl ControlPlane {
         }
         reply.ok();
         let objects = self.objects(&kind, "").with("limit=1");
-        eventually("the CRD is served", async || objects.send("GET", None, JSON, None).await.is_ok()).await;
+        eventually("the CRD is served", async || {
+            objects.send("GET", None, JSON, None).await.is_ok()
+        })
+        .await;
         kind
     }
 }

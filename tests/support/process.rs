@@ -18,8 +18,17 @@ struct Undertaker(Child);
 impl Undertaker {
     fn hire(script: &str, argument: &str) -> Self {
         let mut shell = Command::new("sh");
-        shell.args(["-c", &format!("read dismissed || {{ {script}; }}"), "undertaker", argument]);
-        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+        shell.args([
+            "-c",
+            &format!("read dismissed || {{ {script}; }}"),
+            "undertaker",
+            argument,
+        ]);
+        shell
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0);
         Self(shell.spawn().expect("sh starts"))
     }
 }
@@ -43,8 +52,14 @@ impl Scratch {
     pub fn new() -> Self {
         let directory = TempDir::with_prefix("fixpoint-").expect("a temporary directory");
         // The pause lets the processes that write here die first.
-        let _undertaker = Undertaker::hire(r#"sleep 1; rm -rf "$1""#, &directory.path().to_string_lossy());
-        Self { directory, _undertaker }
+        let _undertaker = Undertaker::hire(
+            r#"sleep 1; rm -rf "$1""#,
+            &directory.path().to_string_lossy(),
+        );
+        Self {
+            directory,
+            _undertaker,
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -73,20 +88,37 @@ pub struct Process {
 impl Process {
     pub fn spawn(command: &mut Command, log: impl Into<PathBuf>) -> Self {
         let log = log.into();
-        let file = File::options().create(true).append(true).open(&log).expect("a log file");
-        Self::start(command.stdout(file.try_clone().expect("a second handle")).stderr(file), log)
+        let file = File::options()
+            .create(true)
+            .append(true)
+            .open(&log)
+            .expect("a log file");
+        Self::start(
+            command
+                .stdout(file.try_clone().expect("a second handle"))
+                .stderr(file),
+            log,
+        )
     }
 
     /// Like [`Self::spawn`], but its standard error is a pipe that nobody reads.
     pub fn spawn_unheard(command: &mut Command) -> Self {
-        Self::start(command.stdout(Stdio::null()).stderr(Stdio::piped()), PathBuf::new())
+        Self::start(
+            command.stdout(Stdio::null()).stderr(Stdio::piped()),
+            PathBuf::new(),
+        )
     }
 
     fn start(command: &mut Command, log: PathBuf) -> Self {
         let child = command.stdin(Stdio::null()).process_group(0).spawn();
-        let child = child.unwrap_or_else(|error| panic!("cannot start {:?}: {error}", command.get_program()));
+        let child = child
+            .unwrap_or_else(|error| panic!("cannot start {:?}: {error}", command.get_program()));
         let undertaker = Some(Undertaker::hire(r#"kill -9 "$1""#, &child.id().to_string()));
-        Self { child, log, undertaker }
+        Self {
+            child,
+            log,
+            undertaker,
+        }
     }
 
     pub fn id(&self) -> u32 {
@@ -95,9 +127,17 @@ impl Process {
 
     /// Sends `TERM`, `STOP`, `CONT` or the like.
     pub fn signal(&self, name: &str) {
-        assert!(self.undertaker.is_some(), "the process has ended, and its id may be another's by now");
-        let sent = Command::new("sh").args(["-c", &format!("kill -s {name} {}", self.id())]).status();
-        assert!(sent.is_ok_and(|status| status.success()), "cannot send {name}");
+        assert!(
+            self.undertaker.is_some(),
+            "the process has ended, and its id may be another's by now"
+        );
+        let sent = Command::new("sh")
+            .args(["-c", &format!("kill -s {name} {}", self.id())])
+            .status();
+        assert!(
+            sent.is_ok_and(|status| status.success()),
+            "cannot send {name}"
+        );
     }
 
     /// `kill -9`.
@@ -108,7 +148,10 @@ impl Process {
     }
 
     pub fn exit_status(&mut self) -> Option<ExitStatus> {
-        let status = self.child.try_wait().expect("the child can be waited for")?;
+        let status = self
+            .child
+            .try_wait()
+            .expect("the child can be waited for")?;
         self.undertaker = None;
         Some(status)
     }
@@ -119,7 +162,11 @@ impl Process {
 
     pub fn assert_running(&mut self) {
         if let Some(status) = self.exit_status() {
-            panic!("{} ends with {status}:\n{}", self.log.display(), self.log_tail());
+            panic!(
+                "{} ends with {status}:\n{}",
+                self.log.display(),
+                self.log_tail()
+            );
         }
     }
 
@@ -136,8 +183,15 @@ impl Process {
 
     /// Resident memory in bytes.
     pub fn resident_memory(&self) -> u64 {
-        let ps = Command::new("ps").args(["-o", "rss=", "-p", &self.id().to_string()]).output().expect("ps runs");
-        String::from_utf8_lossy(&ps.stdout).trim().parse::<u64>().expect("the process is running") * 1024
+        let ps = Command::new("ps")
+            .args(["-o", "rss=", "-p", &self.id().to_string()])
+            .output()
+            .expect("ps runs");
+        String::from_utf8_lossy(&ps.stdout)
+            .trim()
+            .parse::<u64>()
+            .expect("the process is running")
+            * 1024
     }
 
     /// The most resident memory so far, in bytes. Only Linux keeps that; elsewhere it is the current amount.
@@ -145,8 +199,15 @@ impl Process {
         let Ok(status) = fs::read_to_string(format!("/proc/{}/status", self.id())) else {
             return self.resident_memory();
         };
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).expect("the process is running");
-        peak.trim_end_matches("kB").trim().parse::<u64>().expect("a number") * 1024
+        let peak = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:"))
+            .expect("the process is running");
+        peak.trim_end_matches("kB")
+            .trim()
+            .parse::<u64>()
+            .expect("a number")
+            * 1024
     }
 }
 
@@ -169,11 +230,15 @@ impl Port {
         const FIRST: u32 = 20_000;
         const COUNT: u32 = 12_000;
         let free = (0..COUNT).find_map(|_| {
-            let offset = std::process::id().wrapping_mul(97).wrapping_add(NEXT.fetch_add(1, Ordering::Relaxed));
+            let offset = std::process::id()
+                .wrapping_mul(97)
+                .wrapping_add(NEXT.fetch_add(1, Ordering::Relaxed));
             let address = (Ipv4Addr::LOCALHOST, (FIRST + offset % COUNT) as u16);
             let claim = UdpSocket::bind(address).ok()?;
             // Connecting, not binding: a child that another thread is spawning would briefly inherit a listener.
-            TcpStream::connect(address).is_err().then_some(Self { claim })
+            TcpStream::connect(address)
+                .is_err()
+                .then_some(Self { claim })
         });
         free.expect("a free port")
     }
@@ -208,13 +273,28 @@ impl Output {
 pub async fn run(command: Command, stdin: &str) -> Output {
     let program = command.get_program().to_owned();
     let mut command = tokio::process::Command::from(command);
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
-    let mut child = command.spawn().unwrap_or_else(|error| panic!("cannot start {program:?}: {error}"));
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .kill_on_drop(true);
+    let mut child = command
+        .spawn()
+        .unwrap_or_else(|error| panic!("cannot start {program:?}: {error}"));
     let mut pipe = child.stdin.take().expect("stdin is piped");
     // A command may well finish without reading its input.
     let feed = async move { pipe.write_all(stdin.as_bytes()).await.ok() };
-    let (_, output) = tokio::join!(feed, tokio::time::timeout(super::PATIENCE, child.wait_with_output()));
-    let output = output.unwrap_or_else(|_| panic!("{program:?} does not finish")).expect("the output can be read");
+    let (_, output) = tokio::join!(
+        feed,
+        tokio::time::timeout(super::PATIENCE, child.wait_with_output())
+    );
+    let output = output
+        .unwrap_or_else(|_| panic!("{program:?} does not finish"))
+        .expect("the output can be read");
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-    Output { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    Output {
+        code: output.status.code(),
+        stdout: text(&output.stdout),
+        stderr: text(&output.stderr),
+    }
 }

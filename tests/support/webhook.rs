@@ -7,16 +7,30 @@ use std::process::Command;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use super::{Authority, Connection, ControlPlane, Kind, NAMESPACE, Port, Process, Response, Scratch};
+use super::{
+    Authority, Connection, ControlPlane, Kind, NAMESPACE, Port, Process, Response, Scratch,
+};
 use super::{SERVICE_ACCOUNT, eventually};
 
 /// The `fixpoint` binary with these arguments, cut off from any cluster of the person who runs the tests.
 pub fn fixpoint(args: &[&str]) -> Command {
     // Cargo names the binary to tests and benchmarks. An example finds it one directory above itself.
-    let beside_examples = || std::env::current_exe().expect("a path").with_file_name("../fixpoint");
-    let mut command = Command::new(option_env!("CARGO_BIN_EXE_fixpoint").map_or_else(beside_examples, PathBuf::from));
+    let beside_examples = || {
+        std::env::current_exe()
+            .expect("a path")
+            .with_file_name("../fixpoint")
+    };
+    let mut command = Command::new(
+        option_env!("CARGO_BIN_EXE_fixpoint").map_or_else(beside_examples, PathBuf::from),
+    );
     command.args(args).env("HOME", "/nonexistent");
-    for variable in ["KUBECONFIG", "KUBERNETES_SERVICE_HOST", "POD_NAMESPACE", "HTTPS_PROXY", "https_proxy"] {
+    for variable in [
+        "KUBECONFIG",
+        "KUBERNETES_SERVICE_HOST",
+        "POD_NAMESPACE",
+        "HTTPS_PROXY",
+        "https_proxy",
+    ] {
         command.env_remove(variable);
     }
     command
@@ -45,8 +59,13 @@ impl Serve {
     pub async fn standalone(self) -> Webhook {
         let (files, authority) = (Scratch::new(), Authority::new());
         let identity = authority.issue();
-        let (certificate, key) = (files.write("tls.crt", identity.certificate), files.write("tls.key", identity.key));
-        let mut webhook = self.args(&["--tls-cert", &certificate, "--tls-key", &key]).spawn(files, None);
+        let (certificate, key) = (
+            files.write("tls.crt", identity.certificate),
+            files.write("tls.key", identity.key),
+        );
+        let mut webhook = self
+            .args(&["--tls-cert", &certificate, "--tls-key", &key])
+            .spawn(files, None);
         webhook.ca_pem = authority.pem();
         webhook.until_ready().await;
         webhook
@@ -54,7 +73,11 @@ impl Serve {
 
     /// Started under the shipped service account, which must be installed, but not yet ready.
     pub async fn spawn_in(self, plane: &ControlPlane) -> Webhook {
-        self.spawn_as(&plane.service_account_kubeconfig(NAMESPACE, SERVICE_ACCOUNT).await)
+        self.spawn_as(
+            &plane
+                .service_account_kubeconfig(NAMESPACE, SERVICE_ACCOUNT)
+                .await,
+        )
     }
 
     /// Started with this kubeconfig, but not yet ready.
@@ -66,7 +89,9 @@ impl Serve {
     pub async fn install_in(self, plane: &ControlPlane) -> Webhook {
         let (files, port) = (Scratch::new(), Port::reserve());
         plane.install(port.number()).await;
-        let kubeconfig = plane.service_account_kubeconfig(NAMESPACE, SERVICE_ACCOUNT).await;
+        let kubeconfig = plane
+            .service_account_kubeconfig(NAMESPACE, SERVICE_ACCOUNT)
+            .await;
         let mut webhook = self.spawn_on(port, files, Some(kubeconfig));
         webhook.until_ready().await;
         webhook.ca_pem = plane.ca_bundle().await;
@@ -80,13 +105,31 @@ impl Serve {
     fn spawn_on(self, port: Port, files: Scratch, kubeconfig: Option<String>) -> Webhook {
         let admin_port = Port::reserve();
         let [listen, admin_listen] = [&port, &admin_port].map(|port| port.address().to_string());
-        let mut command = fixpoint(&["serve", "--listen", &listen, "--admin-listen", &admin_listen]);
-        command.args(self.args).envs(kubeconfig.map(|path| ("KUBECONFIG", path)));
+        let mut command = fixpoint(&[
+            "serve",
+            "--listen",
+            &listen,
+            "--admin-listen",
+            &admin_listen,
+        ]);
+        command
+            .args(self.args)
+            .envs(kubeconfig.map(|path| ("KUBECONFIG", path)));
         for (index, policy) in self.policies.iter().enumerate() {
-            command.args(["--policy", &files.write(&format!("policy-{index}.yaml"), policy)]);
+            command.args([
+                "--policy",
+                &files.write(&format!("policy-{index}.yaml"), policy),
+            ]);
         }
         let process = Process::spawn(&mut command, files.join("fixpoint.log"));
-        Webhook { process, command, ca_pem: String::new(), port, admin_port, files }
+        Webhook {
+            process,
+            command,
+            ca_pem: String::new(),
+            port,
+            admin_port,
+            files,
+        }
     }
 }
 
@@ -110,7 +153,9 @@ impl Webhook {
     }
 
     pub async fn is_ready(&self) -> bool {
-        self.admin("/readyz").await.is_ok_and(|response| response.code == 200)
+        self.admin("/readyz")
+            .await
+            .is_ok_and(|response| response.code == 200)
     }
 
     pub async fn until_ready(&mut self) {
@@ -136,27 +181,45 @@ impl Webhook {
     }
 
     pub async fn admin(&self, path: &str) -> std::io::Result<Response> {
-        Connection::plain(self.admin_address()).await?.get(path).await
+        Connection::plain(self.admin_address())
+            .await?
+            .get(path)
+            .await
     }
 
     pub async fn metrics(&self) -> Metrics {
-        Metrics(self.admin("/metrics").await.expect("the admin port answers").body)
+        Metrics(
+            self.admin("/metrics")
+                .await
+                .expect("the admin port answers")
+                .body,
+        )
     }
 
     pub async fn connect(&self) -> Connection {
-        Connection::tls(self.address(), &self.ca_pem).await.expect("a verified TLS connection")
+        Connection::tls(self.address(), &self.ca_pem)
+            .await
+            .expect("a verified TLS connection")
     }
 
     /// Posts one body to a route such as `/mutate/nullify`.
     pub async fn post(&self, route: &str, body: impl Into<hyper::body::Bytes>) -> Response {
-        self.connect().await.post(route, body).await.expect("fixpoint answers")
+        self.connect()
+            .await
+            .post(route, body)
+            .await
+            .expect("fixpoint answers")
     }
 
     /// The JSON log so far. Lines are written in the background, so poll for one.
     pub fn records(&self) -> Vec<Value> {
         let log = self.process.log();
-        let complete = log.split_inclusive('\n').filter(|line| line.ends_with('\n'));
-        complete.map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}"))).collect()
+        let complete = log
+            .split_inclusive('\n')
+            .filter(|line| line.ends_with('\n'));
+        complete
+            .map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}")))
+            .collect()
     }
 }
 
@@ -174,19 +237,31 @@ pub struct Metrics(pub String);
 impl Metrics {
     /// The sum of the series of this name that have all these labels.
     pub fn sum(&self, name: &str, labels: &[(&str, &str)]) -> f64 {
-        let has_labels =
-            |series: &str| labels.iter().all(|(key, value)| series.contains(&format!("{key}=\"{value}\"")));
+        let has_labels = |series: &str| {
+            labels
+                .iter()
+                .all(|(key, value)| series.contains(&format!("{key}=\"{value}\"")))
+        };
         let samples = self.0.lines().filter_map(|line| line.rsplit_once(' '));
-        let matching = samples.filter(|(series, _)| series.split('{').next() == Some(name) && has_labels(series));
-        matching.fold(0.0, |sum, (_, value)| sum + value.parse::<f64>().expect("a number"))
+        let matching = samples
+            .filter(|(series, _)| series.split('{').next() == Some(name) && has_labels(series));
+        matching.fold(0.0, |sum, (_, value)| {
+            sum + value.parse::<f64>().expect("a number")
+        })
     }
 }
 
 impl ControlPlane {
     /// The PEM that the API server trusts when it calls the mutating webhook.
     pub async fn ca_bundle(&self) -> String {
-        let configuration = self.objects(&Kind::mutating_configuration(), "").get("zzz-fixpoint").await.ok();
-        let bundle = configuration["webhooks"][0]["clientConfig"]["caBundle"].as_str().unwrap_or_default();
+        let configuration = self
+            .objects(&Kind::mutating_configuration(), "")
+            .get("zzz-fixpoint")
+            .await
+            .ok();
+        let bundle = configuration["webhooks"][0]["clientConfig"]["caBundle"]
+            .as_str()
+            .unwrap_or_default();
         String::from_utf8(BASE64_STANDARD.decode(bundle).expect("base64")).expect("PEM")
     }
 }

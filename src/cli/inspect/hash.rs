@@ -43,9 +43,16 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     for file in &args.files {
         let mut input = Input::open(file, false)?;
         while let Some(batch) = input.next()? {
-            for event in batch.events.iter().filter(|_| batch.ending != Ending::Paused) {
-                let Event::Seen(revision) = event else { continue };
-                let hashed = Hashed::new(revision, &rulebook).with_context(|| batch.place.clone())?;
+            for event in batch
+                .events
+                .iter()
+                .filter(|_| batch.ending != Ending::Paused)
+            {
+                let Event::Seen(revision) = event else {
+                    continue;
+                };
+                let hashed =
+                    Hashed::new(revision, &rulebook).with_context(|| batch.place.clone())?;
                 has_stale |= hashed.state == "stale";
                 has_missing |= hashed.state == "missing";
                 print(&hashed.render(&args)?)?;
@@ -53,7 +60,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         }
     }
     if args.verify && has_stale && !args.rules.uses_cluster() {
-        note("a hash depends on the rules in force; --cluster-rules adds the cluster's schemas and policies");
+        note(
+            "a hash depends on the rules in force; --cluster-rules adds the cluster's schemas and policies",
+        );
     }
     Ok(exit_status(args.verify && (has_stale || has_missing)))
 }
@@ -61,21 +70,33 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 impl<'r> Hashed<'r> {
     fn new(revision: &'r Revision, rulebook: &Rulebook) -> Result<Self> {
         let (object, rules) = (&revision.id, revision.id.rules(rulebook));
-        let document =
-            Document::parse(&revision.text).with_context(|| format!("{object} is past fixpoint's limits"))?;
-        let (hash, stamp) =
-            (stamp::compute(document.root(), &rules), stamp::carried(document.root()).map(String::from));
+        let document = Document::parse(&revision.text)
+            .with_context(|| format!("{object} is past fixpoint's limits"))?;
+        let (hash, stamp) = (
+            stamp::compute(document.root(), &rules),
+            stamp::carried(document.root()).map(String::from),
+        );
         let state = match &stamp {
             _ if revision.exemption.is_some() || rules.stamping() != Stamping::On => "exempt",
             Some(stamp) if *stamp == hash => "ok",
             Some(_) => "stale",
             None => "missing",
         };
-        Ok(Self { object, hash, stamp, state })
+        Ok(Self {
+            object,
+            hash,
+            stamp,
+            state,
+        })
     }
 
     fn render(&self, args: &Args) -> Result<String> {
-        let Self { object, hash, state, .. } = self;
+        let Self {
+            object,
+            hash,
+            state,
+            ..
+        } = self;
         let style = match *state {
             "ok" => GREEN,
             "exempt" => PLAIN,
@@ -83,7 +104,9 @@ impl<'r> Hashed<'r> {
         };
         Ok(match args.output {
             Format::Json => json_line(self)?,
-            Format::Text if args.verify => format!("{}  {object}\n", paint(style, format_args!("{state:7}"))),
+            Format::Text if args.verify => {
+                format!("{}  {object}\n", paint(style, format_args!("{state:7}")))
+            }
             Format::Text => format!("{hash}  {object}\n"),
         })
     }

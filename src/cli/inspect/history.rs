@@ -72,10 +72,15 @@ pub struct Fight {
 
 impl Fight {
     pub fn advice(&self) -> String {
-        let ([a, b], path) = (self.managers.each_ref().map(|manager| shown(manager)), shown(&self.path));
+        let ([a, b], path) = (
+            self.managers.each_ref().map(|manager| shown(manager)),
+            shown(&self.path),
+        );
         let remedy = match self.is_about_form {
             true => "They differ only in order or spelling, so a rule can stop it.",
-            false => "No rule can stop this: it needs a fix in the controllers, so that only one sets the field.",
+            false => {
+                "No rule can stop this: it needs a fix in the controllers, so that only one sets the field."
+            }
         };
         format!("{a} and {b} undo each other at {path}. {remedy}")
     }
@@ -83,7 +88,10 @@ impl Fight {
 
 impl History {
     pub fn new(first: Revision) -> Self {
-        Self { latest: Arc::new(first), writes: None }
+        Self {
+            latest: Arc::new(first),
+            writes: None,
+        }
     }
 
     /// Goes on from this revision, after a gap in which any number of writes were missed.
@@ -98,9 +106,19 @@ impl History {
     }
 
     /// Counts the write that made this revision, also one that cannot be judged.
-    pub fn record(&mut self, new: Revision, rules: &KindRules<'_>, now: Duration, keeps_samples: bool) -> Result<Step> {
+    pub fn record(
+        &mut self,
+        new: Revision,
+        rules: &KindRules<'_>,
+        now: Duration,
+        keeps_samples: bool,
+    ) -> Result<Step> {
         let old = std::mem::replace(&mut self.latest, Arc::new(new));
-        let (new, writes) = (&self.latest, self.writes.get_or_insert_with(|| Box::new(Writes::after(old.clone()))));
+        let (new, writes) = (
+            &self.latest,
+            self.writes
+                .get_or_insert_with(|| Box::new(Writes::after(old.clone()))),
+        );
         let step = Step::between(&old, new, rules);
         writes.count += 1;
         let is_idle = step.as_ref().is_ok_and(|step| writes.add(step, now));
@@ -123,14 +141,26 @@ impl History {
     }
 
     pub fn fights(&self) -> impl Iterator<Item = &Fight> {
-        self.writes.iter().flat_map(|writes| &writes.fields).filter_map(|field| field.fight.as_ref())
+        self.writes
+            .iter()
+            .flat_map(|writes| &writes.fields)
+            .filter_map(|field| field.fight.as_ref())
     }
 }
 
 impl Writes {
     fn after(stored: Arc<Revision>) -> Self {
         let (pace, fields, managers, samples) = Default::default();
-        Self { count: 0, held: 0, pace, fields, managers, samples, stored, states: [0].into() }
+        Self {
+            count: 0,
+            held: 0,
+            pace,
+            fields,
+            managers,
+            samples,
+            stored,
+            states: [0].into(),
+        }
     }
 
     /// Whether the write was idle: it changed only what looks like churn, or led back to an earlier state.
@@ -143,11 +173,15 @@ impl Writes {
                     self.managers.push((manager.clone(), 1));
                 }
             }
-            self.managers.sort_by_key(|(_, writes)| std::cmp::Reverse(*writes));
+            self.managers
+                .sort_by_key(|(_, writes)| std::cmp::Reverse(*writes));
         }
         let mut state = self.states.back().copied().unwrap_or_default();
         for (index, change) in step.changes.iter().enumerate() {
-            let is_jitter = index < MAX_FIELDS && self.field(change).moves(change, step.manager.as_deref(), now);
+            let is_jitter = index < MAX_FIELDS
+                && self
+                    .field(change)
+                    .moves(change, step.manager.as_deref(), now);
             let looks_like_churn = match change.symptom {
                 _ if change.class != Class::Significant => true,
                 None => false,
@@ -161,19 +195,25 @@ impl Writes {
         let is_idle = self.states.contains(&state) && step.omitted == 0;
         self.states.retain(|known| *known != state);
         self.states.push_back(state);
-        self.states.drain(..self.states.len().saturating_sub(MAX_STATES));
+        self.states
+            .drain(..self.states.len().saturating_sub(MAX_STATES));
         is_idle
     }
 
     fn field(&mut self, change: &Change) -> &mut Field {
-        let index = self.fields.iter().position(|field| field.path == change.path).unwrap_or_else(|| {
-            if self.fields.len() == MAX_FIELDS {
-                self.fields.sort_by_key(|field| std::cmp::Reverse(field.moved_in));
-                self.fields.pop();
-            }
-            self.fields.push(Field::at(&change.path));
-            self.fields.len() - 1
-        });
+        let index = self
+            .fields
+            .iter()
+            .position(|field| field.path == change.path)
+            .unwrap_or_else(|| {
+                if self.fields.len() == MAX_FIELDS {
+                    self.fields
+                        .sort_by_key(|field| std::cmp::Reverse(field.moved_in));
+                    self.fields.pop();
+                }
+                self.fields.push(Field::at(&change.path));
+                self.fields.len() - 1
+            });
         self.fields[index].moved_in = self.count;
         &mut self.fields[index]
     }
@@ -184,33 +224,58 @@ impl Writes {
         }
         self.samples.push_back(new.clone());
         let most = (MAX_SAMPLE_BYTES / new.text.len()).clamp(4, MAX_SAMPLES);
-        self.samples.drain(..self.samples.len().saturating_sub(most));
+        self.samples
+            .drain(..self.samples.len().saturating_sub(most));
     }
 }
 
 impl Field {
     fn at(path: &str) -> Self {
         let (writes, rule, fix, fight, moved_in, replaced, undos, drift) = Default::default();
-        Self { path: path.into(), class: Class::Spelling, writes, rule, fix, fight, moved_in, replaced, undos, drift }
+        Self {
+            path: path.into(),
+            class: Class::Spelling,
+            writes,
+            rule,
+            fix,
+            fight,
+            moved_in,
+            replaced,
+            undos,
+            drift,
+        }
     }
 
     /// Notes one change, and says whether the field has drifted both ways.
     fn moves(&mut self, change: &Change, manager: Option<&str>, now: Duration) -> bool {
         self.writes += 1;
         // A field is due now and then, and volatile all the while.
-        self.class = if change.class == Class::Due { Class::Volatile } else { change.class };
+        self.class = if change.class == Class::Due {
+            Class::Volatile
+        } else {
+            change.class
+        };
         (self.rule, self.fix) = (change.rule.clone(), change.fix.clone());
 
         let [old, new] = change.fingerprints();
-        let (earlier, rival) = std::mem::replace(&mut self.replaced, (old, manager.map(str::to_owned)));
-        if let Some((rival, manager)) = rival.zip(manager).filter(|(rival, manager)| rival != manager && earlier == new)
+        let (earlier, rival) =
+            std::mem::replace(&mut self.replaced, (old, manager.map(str::to_owned)));
+        if let Some((rival, manager)) = rival
+            .zip(manager)
+            .filter(|(rival, manager)| rival != manager && earlier == new)
         {
             self.undos += 1;
             if old != 0 && new != 0 || self.undos >= UNDOS_OF_PRESENCE {
                 let mut managers = [rival, manager.into()];
                 managers.sort();
-                let is_about_form = change.class == Class::Spelling || super::suggest::can_settle(change);
-                self.fight = Some(Fight { path: self.path.clone(), managers, last_undo: now, is_about_form });
+                let is_about_form =
+                    change.class == Class::Spelling || super::suggest::can_settle(change);
+                self.fight = Some(Fight {
+                    path: self.path.clone(),
+                    managers,
+                    last_undo: now,
+                    is_about_form,
+                });
             }
         }
         if let Some(Symptom::Drift(percent)) = change.symptom {
@@ -238,23 +303,39 @@ mod tests {
         let (rulebook, mut history) = (Rulebook::builtin(), History::new(revision(0)));
         let rules = history.latest.id.rules(&rulebook);
         for n in 1..=200 {
-            history.record(revision(n), &rules, Duration::from_secs(n), true).unwrap();
+            history
+                .record(revision(n), &rules, Duration::from_secs(n), true)
+                .unwrap();
         }
         let writes = history.writes.unwrap();
-        let sizes = [writes.fields.len(), writes.managers.len(), writes.states.len(), writes.samples.len()];
-        assert_eq!((writes.count, sizes), (200, [MAX_FIELDS, MAX_MANAGERS, MAX_STATES, MAX_SAMPLES]));
+        let sizes = [
+            writes.fields.len(),
+            writes.managers.len(),
+            writes.states.len(),
+            writes.samples.len(),
+        ];
+        assert_eq!(
+            (writes.count, sizes),
+            (200, [MAX_FIELDS, MAX_MANAGERS, MAX_STATES, MAX_SAMPLES])
+        );
     }
 
     #[test]
     fn a_held_heartbeat_falls_due_by_the_age_of_what_is_stored() {
         let revision = |n: i64| {
-            let status = json!({"lastSeen": jiff::Timestamp::from_second(1_800_000_000 + 40 * n).unwrap()});
+            let status =
+                json!({"lastSeen": jiff::Timestamp::from_second(1_800_000_000 + 40 * n).unwrap()});
             let object = json!({"apiVersion": "a.b/v1", "kind": "A", "metadata": {"name": "a"}, "status": status});
             Revision::new(&object).unwrap()
         };
         let (rulebook, mut history) = (Rulebook::builtin(), History::new(revision(0)));
         let rules = history.latest.id.rules(&rulebook);
-        assert!((1..=10).all(|n| history.record(revision(n), &rules, Duration::ZERO, false).unwrap().is_held()));
+        assert!((1..=10).all(|n| {
+            history
+                .record(revision(n), &rules, Duration::ZERO, false)
+                .unwrap()
+                .is_held()
+        }));
         assert_eq!(history.writes.unwrap().held, 5);
     }
 }

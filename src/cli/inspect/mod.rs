@@ -27,13 +27,17 @@ use crate::cluster::{Connection, Fetched, fetch_rulebook};
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
     /// Show which objects churn, who writes them, and the rule that would stop it
-    #[command(after_help = "Exit status: 1 if an object loops or is fought over (not with --suggest), 2 on an error.")]
+    #[command(
+        after_help = "Exit status: 1 if an object loops or is fought over (not with --suggest), 2 on an error."
+    )]
     Top(top::Args),
     /// Judge two revisions of an object, or each write in a `kubectl get --watch` stream
     #[command(after_help = "Exit status: 1 on what --fail-on names, 2 on an error.")]
     Explain(explain::Args),
     /// Print the content hash of each object in a file
-    #[command(after_help = "Exit status: 1 if --verify finds a stale or missing stamp, 2 on an error.")]
+    #[command(
+        after_help = "Exit status: 1 if --verify finds a stale or missing stamp, 2 on an error."
+    )]
     Hash(hash::Args),
 }
 
@@ -64,7 +68,11 @@ impl RuleSources {
     }
 
     async fn fetch(&self) -> Result<Fetched> {
-        let client = if self.uses_cluster() { Some(self.connection.client().await?) } else { None };
+        let client = if self.uses_cluster() {
+            Some(self.connection.client().await?)
+        } else {
+            None
+        };
         let fetched = fetch_rulebook(client.as_ref(), &self.policies).await?;
         fetched.notes.iter().for_each(|note| output::note(note));
         Ok(fetched)
@@ -72,5 +80,9 @@ impl RuleSources {
 }
 
 fn exit_status(has_finding: bool) -> ExitCode {
-    if has_finding { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    if has_finding {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    }
 }

@@ -40,12 +40,19 @@ pub fn aside(text: &str) {
 }
 
 pub fn note(text: &str) {
-    aside(&wrap(&format!("note: {}", printable(text, 2000)), width_of(io::stderr()), "      "));
+    aside(&wrap(
+        &format!("note: {}", printable(text, 2000)),
+        width_of(io::stderr()),
+        "      ",
+    ));
 }
 
 /// What is no terminal has room for anything.
 pub fn width_of(stream: impl IsTerminal) -> usize {
-    let size = stream.is_terminal().then(terminal_size::terminal_size).flatten();
+    let size = stream
+        .is_terminal()
+        .then(terminal_size::terminal_size)
+        .flatten();
     size.map_or(usize::MAX, |(width, _)| usize::from(width.0).max(40))
 }
 
@@ -55,9 +62,15 @@ pub fn length(text: &str) -> usize {
 
 /// Cuts out the middle, since names and paths tell most at their ends.
 pub fn fit(text: &str, width: usize) -> String {
-    let Some(excess @ 1..) = length(text).checked_sub(width) else { return text.into() };
+    let Some(excess @ 1..) = length(text).checked_sub(width) else {
+        return text.into();
+    };
     let head = width.saturating_sub(1) / 3;
-    text.chars().take(head).chain(['…']).chain(text.chars().skip(head + excess + 1)).collect()
+    text.chars()
+        .take(head)
+        .chain(['…'])
+        .chain(text.chars().skip(head + excess + 1))
+        .collect()
 }
 
 /// Breaks lines between words, indents all but the first, and ends the last.
@@ -94,7 +107,9 @@ pub fn escape_unprintable(json: &str) -> String {
         match character {
             '\n' | ' '..='~' => escaped.push(character),
             // Writing to a `String` cannot fail.
-            _ if matches!(character, '\u{feff}' | '\u{fffe}' | '\u{ffff}') || !is_printable(character) => {
+            _ if matches!(character, '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+                || !is_printable(character) =>
+            {
                 _ = write!(escaped, "\\u{:04x}", u32::from(character));
             }
             _ => escaped.push(character),

@@ -44,8 +44,16 @@ impl ObjectId {
 /// Such as `Deployment.apps team-a/web`.
 impl fmt::Display for ObjectId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (kind, name) = (with_group(&self.kind, self.group()), format!("{}/{}", self.namespace, self.name));
-        write!(f, "{} {}", shown(&kind), shown(name.trim_start_matches('/')))
+        let (kind, name) = (
+            with_group(&self.kind, self.group()),
+            format!("{}/{}", self.namespace, self.name),
+        );
+        write!(
+            f,
+            "{} {}",
+            shown(&kind),
+            shown(name.trim_start_matches('/'))
+        )
     }
 }
 
@@ -64,24 +72,45 @@ pub struct Revision {
 impl Revision {
     pub fn new(object: &Value) -> Result<Self> {
         let metadata = &object["metadata"];
-        let text = |value: &Value| value.as_str().filter(|text| !text.is_empty()).map(str::to_owned);
+        let text = |value: &Value| {
+            value
+                .as_str()
+                .filter(|text| !text.is_empty())
+                .map(str::to_owned)
+        };
         let id = ObjectId {
             api_version: text(&object["apiVersion"]).context("it has no apiVersion")?,
             kind: text(&object["kind"]).context("it has no kind")?,
             namespace: text(&metadata["namespace"]).unwrap_or_default(),
-            name: text(&metadata["name"]).or_else(|| text(&metadata["generateName"])).context("it has no name")?,
+            name: text(&metadata["name"])
+                .or_else(|| text(&metadata["generateName"]))
+                .context("it has no name")?,
         };
         let exemptions = [
-            (never_reviewed(id.group(), &id.kind), "the webhook never sees this kind"),
-            (id.namespace == "kube-system", "the webhook never sees kube-system"),
-            (metadata["labels"][MODE_LABEL] == "off", "it is labelled fixpoint.dev/mode=off"),
-            (!metadata["deletionTimestamp"].is_null(), "it is being deleted"),
+            (
+                never_reviewed(id.group(), &id.kind),
+                "the webhook never sees this kind",
+            ),
+            (
+                id.namespace == "kube-system",
+                "the webhook never sees kube-system",
+            ),
+            (
+                metadata["labels"][MODE_LABEL] == "off",
+                "it is labelled fixpoint.dev/mode=off",
+            ),
+            (
+                !metadata["deletionTimestamp"].is_null(),
+                "it is being deleted",
+            ),
         ];
         Ok(Self {
             id,
             uid: text(&metadata["uid"]),
             resource_version: text(&metadata["resourceVersion"]),
-            exemption: exemptions.into_iter().find_map(|(applies, why)| applies.then_some(why)),
+            exemption: exemptions
+                .into_iter()
+                .find_map(|(applies, why)| applies.then_some(why)),
             may_hide_managers: metadata["managedFields"].is_null(),
             text: object.to_string().into(),
         })

@@ -53,7 +53,8 @@ pub struct Side {
 impl Step {
     pub fn between(old: &Revision, new: &Revision, rules: &KindRules<'_>) -> Result<Self> {
         let [before, after] = [old, new].map(|revision| {
-            Document::parse(&revision.text).with_context(|| format!("{} is past fixpoint's limits", revision.id))
+            Document::parse(&revision.text)
+                .with_context(|| format!("{} is past fixpoint's limits", revision.id))
         });
         let (before, after) = (before?, after?);
         let (before, after) = (before.root(), after.root());
@@ -63,8 +64,14 @@ impl Step {
         let time = writer::last_write(after);
         let mut judgement = judge_at(time.unwrap_or(Timestamp::UNIX_EPOCH));
         if time.is_none() {
-            let volatile = judgement.differences().iter().filter(|difference| difference.class() != Class::Significant);
-            if let Some(latest) = volatile.filter_map(|difference| difference.sent()?.as_timestamp()).max() {
+            let volatile = judgement
+                .differences()
+                .iter()
+                .filter(|difference| difference.class() != Class::Significant);
+            if let Some(latest) = volatile
+                .filter_map(|difference| difference.sent()?.as_timestamp())
+                .max()
+            {
                 judgement = judge_at(latest);
             }
         }
@@ -77,13 +84,18 @@ impl Step {
                 class => class,
             }
         };
-        let mut differences: Vec<_> = judgement.differences().iter().map(|found| (class_of(found), found)).collect();
+        let mut differences: Vec<_> = judgement
+            .differences()
+            .iter()
+            .map(|found| (class_of(found), found))
+            .collect();
         differences.sort_by_key(|(class, _)| std::cmp::Reverse(*class));
         let verdict = match (judgement.verdict(), differences.first()) {
             (Verdict::Due, Some((Class::Volatile, _))) => Verdict::Volatile,
             // Ownership cannot be compared when one side hides it.
             (_, worst)
-                if judgement.cause() == Some(Cause::Ownership) && old.may_hide_managers != new.may_hide_managers =>
+                if judgement.cause() == Some(Cause::Ownership)
+                    && old.may_hide_managers != new.may_hide_managers =>
             {
                 match worst {
                     Some((Class::Spelling, _)) => Verdict::Spelling,
@@ -100,7 +112,9 @@ impl Step {
             cause: judgement.cause().filter(|_| verdict.is_real()),
             manager: writer::manager(&judgement, before, after),
             time,
-            changes: kept.map(|(class, difference)| Change::new(*difference, *class, is_secret)).collect(),
+            changes: kept
+                .map(|(class, difference)| Change::new(*difference, *class, is_secret))
+                .collect(),
             omitted: differences.len().saturating_sub(MAX_CHANGES),
         })
     }
@@ -115,7 +129,9 @@ impl Step {
     }
 
     pub fn significant(&self) -> impl Iterator<Item = &Change> {
-        self.changes.iter().filter(|change| change.class == Class::Significant)
+        self.changes
+            .iter()
+            .filter(|change| change.class == Class::Significant)
     }
 }
 
@@ -125,7 +141,10 @@ impl Change {
         let side = |value: Node<'_>| {
             let mut hasher = DefaultHasher::new();
             (&path, value.text()).hash(&mut hasher);
-            Side { fingerprint: hasher.finish(), json: (!is_secret).then(|| value.text().into()) }
+            Side {
+                fingerprint: hasher.finish(),
+                json: (!is_secret).then(|| value.text().into()),
+            }
         };
         // A limit that the catalog or a user chose was chosen for this field. The defaults know no field.
         let is_known_to_matter = class == Class::Significant
@@ -136,46 +155,76 @@ impl Change {
         Self {
             pattern: difference.pattern(),
             class,
-            rule: rule.filter(|_| class != Class::Significant || is_known_to_matter).map(|r| r.source().name.clone()),
-            fix: rule.and_then(|rule| rule.source().fix.clone()).filter(|_| class != Class::Significant),
+            rule: rule
+                .filter(|_| class != Class::Significant || is_known_to_matter)
+                .map(|r| r.source().name.clone()),
+            fix: rule
+                .and_then(|rule| rule.source().fix.clone())
+                .filter(|_| class != Class::Significant),
             is_known_to_matter,
             is_reordering: difference.is_reordering(),
             sides: [difference.stored(), difference.sent()].map(|value| value.map(side)),
-            symptom: (class == Class::Significant && !is_secret).then(|| Symptom::of(difference)).flatten(),
+            symptom: (class == Class::Significant && !is_secret)
+                .then(|| Symptom::of(difference))
+                .flatten(),
             path,
         }
     }
 
     /// Zero stands for no value.
     pub fn fingerprints(&self) -> [u64; 2] {
-        self.sides.each_ref().map(|side| side.as_ref().map_or(0, |side| side.fingerprint))
+        self.sides
+            .each_ref()
+            .map(|side| side.as_ref().map_or(0, |side| side.fingerprint))
     }
 
     /// For people, in about this many characters. Of long values it shows where they part.
     pub fn describe(&self, room: usize) -> String {
-        let texts =
-            self.sides.each_ref().map(|side| side.as_ref().map(|side| side.json.as_deref().unwrap_or("(hidden)")));
+        let texts = self.sides.each_ref().map(|side| {
+            side.as_ref()
+                .map(|side| side.json.as_deref().unwrap_or("(hidden)"))
+        });
         let show = |text: &str, room: usize| {
             let whole = crate::text::printable(text, room);
-            if whole.chars().count() > room { crate::text::printable(text, room.saturating_sub(3)) } else { whole }
+            if whole.chars().count() > room {
+                crate::text::printable(text, room.saturating_sub(3))
+            } else {
+                whole
+            }
         };
         match texts {
             [Some(old), Some(new)] if self.is_reordering => {
                 let both = format!("reordered {old} -> {new}");
-                if show(&both, room) == both { both } else { "reordered".into() }
+                if show(&both, room) == both {
+                    both
+                } else {
+                    "reordered".into()
+                }
             }
             [Some(old), Some(new)] => {
                 let room = room.saturating_sub(4) / 2;
-                let common = old.chars().zip(new.chars()).take_while(|(a, b)| a == b).count();
+                let common = old
+                    .chars()
+                    .zip(new.chars())
+                    .take_while(|(a, b)| a == b)
+                    .count();
                 let longest = old.chars().count().max(new.chars().count());
-                let skipped = (common + 3).saturating_sub(room / 2).min((longest + 3).saturating_sub(room));
+                let skipped = (common + 3)
+                    .saturating_sub(room / 2)
+                    .min((longest + 3).saturating_sub(room));
                 let [old, new] = [old, new].map(|text| match longest > room && skipped > 3 {
-                    true => show(&format!("...{}", text.chars().skip(skipped).collect::<String>()), room),
+                    true => show(
+                        &format!("...{}", text.chars().skip(skipped).collect::<String>()),
+                        room,
+                    ),
                     false => show(text, room),
                 });
                 format!("{old} -> {new}")
             }
-            [None, new] => format!("added {}", show(new.unwrap_or_default(), room.saturating_sub(6))),
+            [None, new] => format!(
+                "added {}",
+                show(new.unwrap_or_default(), room.saturating_sub(6))
+            ),
             [Some(old), None] => format!("removed {}", show(old, room.saturating_sub(8))),
         }
     }

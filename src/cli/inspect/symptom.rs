@@ -48,17 +48,27 @@ impl Symptom {
             }
         }
         // Without a unit, "1.10" and "1.1" may well be two versions.
-        let has_unit = [&old, &new].iter().any(|text| text.ends_with(|last: char| last.is_ascii_alphabetic()));
-        if has_unit && duration_nanos(&old).is_some_and(|nanos| duration_nanos(&new) == Some(nanos)) {
+        let has_unit = [&old, &new]
+            .iter()
+            .any(|text| text.ends_with(|last: char| last.is_ascii_alphabetic()));
+        if has_unit && duration_nanos(&old).is_some_and(|nanos| duration_nanos(&new) == Some(nanos))
+        {
             return Some(Self::RespeltDuration);
         }
-        if has_unit && Quantity::parse(&old).is_some_and(|amount| Quantity::parse(&new) == Some(amount)) {
+        if has_unit
+            && Quantity::parse(&old).is_some_and(|amount| Quantity::parse(&new) == Some(amount))
+        {
             return Some(Self::RespeltQuantity);
         }
-        let amount = |text: &str| Quantity::parse(text).map(|q| q.nanos() as f64 / 1e9).or_else(|| text.parse().ok());
+        let amount = |text: &str| {
+            Quantity::parse(text)
+                .map(|q| q.nanos() as f64 / 1e9)
+                .or_else(|| text.parse().ok())
+        };
         if let Some((a, b)) = amount(&old).zip(amount(&new)) {
             let percent = (b - a) / a.abs() * 100.0;
-            return ((are_numbers || has_unit) && percent.abs() <= MAX_JITTER_PERCENT).then_some(Self::Drift(percent));
+            return ((are_numbers || has_unit) && percent.abs() <= MAX_JITTER_PERCENT)
+                .then_some(Self::Drift(percent));
         }
         if let (Ok(a), Ok(b)) = (Document::parse(&old), Document::parse(&new)) {
             return a.root().equals(b.root()).then_some(Self::RespeltJson);
@@ -73,7 +83,10 @@ impl Symptom {
 /// Seconds, if this counts seconds, or a thousandth, millionth or billionth of them, from 1970 to about now.
 fn unix_time(text: &str) -> Option<f64> {
     let number: f64 = text.parse().ok()?;
-    [1.0, 1e3, 1e6, 1e9].into_iter().map(|unit| number / unit).find(|seconds| (1.6e9..2.5e9).contains(seconds))
+    [1.0, 1e3, 1e6, 1e9]
+        .into_iter()
+        .map(|unit| number / unit)
+        .find(|seconds| (1.6e9..2.5e9).contains(seconds))
 }
 
 fn sorted_items(text: &str) -> Vec<&str> {
@@ -105,8 +118,9 @@ const TELLING: [&str; 14] = [
 /// A pattern for each part that differs, if all of them are times, or counters that rose.
 fn counters(old: &str, new: &str) -> Option<Vec<String>> {
     // Digits in a name, an address or a fraction belong to that word, and so are no counter.
-    static TOKEN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(&format!(r"(?-u)({TIME})|\w+(?:[-./]\w+)*|\W")).expect("the pattern is valid"));
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(&format!(r"(?-u)({TIME})|\w+(?:[-./]\w+)*|\W")).expect("the pattern is valid")
+    });
     static IS_ELAPSED: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(&format!("(?-u)^{ELAPSED}$")).expect("the pattern is valid"));
     if !old.contains(' ') || old.len().max(new.len()) > MAX_MESSAGE_BYTES {
@@ -115,25 +129,49 @@ fn counters(old: &str, new: &str) -> Option<Vec<String>> {
     let [old, new] = [old, new].map(|text| {
         let tokens = TOKEN.captures_iter(text.as_bytes());
         tokens
-            .map(|token| (String::from_utf8_lossy(&token[0]).into_owned(), token.get(1).is_some()))
+            .map(|token| {
+                (
+                    String::from_utf8_lossy(&token[0]).into_owned(),
+                    token.get(1).is_some(),
+                )
+            })
             .collect::<Vec<_>>()
     });
     let is_word = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphabetic());
-    let text_of = |tokens: &[(String, bool)]| regex::escape(&tokens.iter().map(|t| &*t.0).collect::<String>());
+    let text_of = |tokens: &[(String, bool)]| {
+        regex::escape(&tokens.iter().map(|t| &*t.0).collect::<String>())
+    };
     let mut patterns = Vec::new();
-    for (at, ((a, was_time), (b, is_time))) in old.iter().zip(&new).enumerate().filter(|(_, (a, b))| a != b) {
+    for (at, ((a, was_time), (b, is_time))) in old
+        .iter()
+        .zip(&new)
+        .enumerate()
+        .filter(|(_, (a, b))| a != b)
+    {
         if *was_time && *is_time {
             patterns.push(TIME.into());
             continue;
         }
-        let has_risen = a.parse::<u64>().ok().zip(b.parse().ok()).is_some_and(|(a, b)| a < b);
+        let has_risen = a
+            .parse::<u64>()
+            .ok()
+            .zip(b.parse().ok())
+            .is_some_and(|(a, b)| a < b);
         let is_elapsed = IS_ELAPSED.is_match(a.as_bytes()) && IS_ELAPSED.is_match(b.as_bytes());
-        let moving = if is_elapsed { ELAPSED } else { has_risen.then_some(r"\d+")? };
+        let moving = if is_elapsed {
+            ELAPSED
+        } else {
+            has_risen.then_some(r"\d+")?
+        };
         // The nearest word ties the pattern to this one number.
-        let before = (at.saturating_sub(3)..at).rev().find(|&near| is_word(&new[near].0));
+        let before = (at.saturating_sub(3)..at)
+            .rev()
+            .find(|&near| is_word(&new[near].0));
         let after = (at + 1..new.len().min(at + 3)).find(|&near| is_word(&new[near].0));
         let is_telling = before.is_some_and(|near| TELLING.contains(&&*new[near].0.to_lowercase()))
-            || after.is_some_and(|near| ["of", "out", "replicas", "pods", "nodes", "ready"].contains(&&*new[near].0))
+            || after.is_some_and(|near| {
+                ["of", "out", "replicas", "pods", "nodes", "ready"].contains(&&*new[near].0)
+            })
             || new.get(at + 1).is_some_and(|next| next.0 == "%")
             || at > 1 && new[at - 1].0 == ":";
         patterns.push(match (before, after) {
@@ -153,20 +191,39 @@ mod tests {
 
     fn symptom(old: Value, new: Value) -> Option<Symptom> {
         let (old, new) = (old.to_string(), new.to_string());
-        Symptom::between(Document::parse(&old).unwrap().root(), Document::parse(&new).unwrap().root())
+        Symptom::between(
+            Document::parse(&old).unwrap().root(),
+            Document::parse(&new).unwrap().root(),
+        )
     }
 
     #[test]
     fn ties_a_counter_to_its_word() {
         let cases = [
-            ("failed, attempt 9", "failed, attempt 10", r"attempt \d+".into()),
-            ("3 retries so far", "4 retries so far", r"\d+ retries".into()),
+            (
+                "failed, attempt 9",
+                "failed, attempt 10",
+                r"attempt \d+".into(),
+            ),
+            (
+                "3 retries so far",
+                "4 retries so far",
+                r"\d+ retries".into(),
+            ),
             ("waiting (try=3)", "waiting (try=4)", r"try=\d+".into()),
             ("down for 59s", "down for 1m0.5s", format!("for {ELAPSED}")),
-            ("seen 2026-03-01 10:00:00.1 UTC", "seen 2026-03-01 10:00:02.25 UTC", TIME.into()),
+            (
+                "seen 2026-03-01 10:00:00.1 UTC",
+                "seen 2026-03-01 10:00:02.25 UTC",
+                TIME.into(),
+            ),
         ];
         for (old, new, pattern) in cases {
-            assert_eq!(symptom(json!(old), json!(new)), Some(Symptom::Counters(vec![pattern])), "{old}");
+            assert_eq!(
+                symptom(json!(old), json!(new)),
+                Some(Symptom::Counters(vec![pattern])),
+                "{old}"
+            );
         }
     }
 

@@ -17,18 +17,33 @@ const MAX_LOOKUPS: usize = 8;
 pub fn manager(judgement: &Judgement<'_>, old: Node<'_>, new: Node<'_>) -> Option<String> {
     let differences = judgement.differences().iter();
     // Several managers can share a list's order, so a value tells more.
-    let values = differences.clone().filter(|difference| !difference.is_reordering());
-    let lists = differences.clone().filter(|difference| difference.is_reordering());
-    let mut changed = values.chain(lists).filter_map(Difference::sent).take(MAX_LOOKUPS);
+    let values = differences
+        .clone()
+        .filter(|difference| !difference.is_reordering());
+    let lists = differences
+        .clone()
+        .filter(|difference| difference.is_reordering());
+    let mut changed = values
+        .chain(lists)
+        .filter_map(Difference::sent)
+        .take(MAX_LOOKUPS);
     changed.find_map(|value| owner(new, value)).or_else(|| {
         // An apply that only claims a field gets no time.
         if differences.len() == 0 {
             let known: HashSet<_> = entries(old).map(Node::text).collect();
             let moved = entries(new).filter(|entry| !known.contains(entry.text()));
-            return Some(moved.max_by_key(|entry| time_of(*entry))?.string_at(&["manager"])?.into());
+            return Some(
+                moved
+                    .max_by_key(|entry| time_of(*entry))?
+                    .string_at(&["manager"])?
+                    .into(),
+            );
         }
         // An update that only removes fields leaves no trace of its author.
-        judgement.manager().filter(|_| last_write(new) > last_write(old)).map(str::to_owned)
+        judgement
+            .manager()
+            .filter(|_| last_write(new) > last_write(old))
+            .map(str::to_owned)
     })
 }
 
@@ -38,7 +53,10 @@ pub fn last_write(object: Node<'_>) -> Option<Timestamp> {
 }
 
 fn entries(object: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    object.at(&["metadata", "managedFields"]).into_iter().flat_map(Node::items)
+    object
+        .at(&["metadata", "managedFields"])
+        .into_iter()
+        .flat_map(Node::items)
 }
 
 fn time_of(entry: Node<'_>) -> Option<Timestamp> {
@@ -47,8 +65,11 @@ fn time_of(entry: Node<'_>) -> Option<Timestamp> {
 
 /// The closest ownership counts, and of several owners there, the last to write.
 fn owner(object: Node<'_>, target: Node<'_>) -> Option<String> {
-    let owners = entries(object).filter_map(|entry| Some((depth(entry.get("fieldsV1")?, object, target)?, entry)));
-    let (_, entry) = owners.filter(|(depth, _)| *depth > 0).max_by_key(|(depth, entry)| (*depth, time_of(*entry)))?;
+    let owners = entries(object)
+        .filter_map(|entry| Some((depth(entry.get("fieldsV1")?, object, target)?, entry)));
+    let (_, entry) = owners
+        .filter(|(depth, _)| *depth > 0)
+        .max_by_key(|(depth, entry)| (*depth, time_of(*entry)))?;
     Some(entry.string_at(&["manager"])?.into())
 }
 
@@ -62,18 +83,25 @@ fn depth(fields: Node<'_>, value: Node<'_>, target: Node<'_>) -> Option<usize> {
         Some((key, member)) => (fields.get(&format!("f:{key}"))?, member),
         None => {
             let item = value.items().find(holds_target)?;
-            (fields.members().find(|(key, _)| names_item(key, item))?.1, item)
+            (
+                fields.members().find(|(key, _)| names_item(key, item))?.1,
+                item,
+            )
         }
     };
     Some(depth(fields, child, target)? + 1)
 }
 
 fn names_item(key: &str, item: Node<'_>) -> bool {
-    match key.split_once(':').map(|(prefix, json)| (prefix, Document::parse(json))) {
+    match key
+        .split_once(':')
+        .map(|(prefix, json)| (prefix, Document::parse(json)))
+    {
         Some(("v", Ok(value))) => value.root().equals(item),
-        Some(("k", Ok(names))) => {
-            names.root().members().all(|(key, name)| Node::both_equal(item.get(&key), Some(name)))
-        }
+        Some(("k", Ok(names))) => names
+            .root()
+            .members()
+            .all(|(key, name)| Node::both_equal(item.get(&key), Some(name))),
         _ => false,
     }
 }

@@ -11,7 +11,10 @@ use super::trie::{Case, RuleSet};
 use super::{Change, Match, Rule, Source, Stamping, Tier, Treatment};
 
 const DEFAULTS: &str = include_str!("defaults.yaml");
-const CATALOG: [&str; 2] = [include_str!("kubernetes.yaml"), include_str!("ecosystem.yaml")];
+const CATALOG: [&str; 2] = [
+    include_str!("kubernetes.yaml"),
+    include_str!("ecosystem.yaml"),
+];
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -56,12 +59,14 @@ pub(super) struct Builtin {
 
 pub(super) fn load() -> &'static Builtin {
     // Making a rulebook loads this, so a mistake in the data fails every test and never a request.
-    static BUILTIN: LazyLock<Builtin> = LazyLock::new(|| compile().expect("the built-in rules are valid"));
+    static BUILTIN: LazyLock<Builtin> =
+        LazyLock::new(|| compile().expect("the built-in rules are valid"));
     &BUILTIN
 }
 
 fn compile() -> Result<Builtin, String> {
-    let parse = |yaml| serde_saphyr::from_str::<Vec<Entry>>(yaml).map_err(|error| error.to_string());
+    let parse =
+        |yaml| serde_saphyr::from_str::<Vec<Entry>>(yaml).map_err(|error| error.to_string());
     let (mut builtin, mut masks) = (Builtin::default(), HashMap::new());
     for entry in parse(DEFAULTS)? {
         entry.add_to(&mut builtin.custom_defaults, Tier::Default, &mut masks)?;
@@ -77,7 +82,11 @@ fn compile() -> Result<Builtin, String> {
                 _ if entry.stamp_is_copied => Some(Stamping::Copied),
                 stamp => stamp.map(|stamp| if stamp { Stamping::On } else { Stamping::Off }),
             };
-            builtin.catalog.push(CatalogEntry { matches: entry.r#match, stamping, set });
+            builtin.catalog.push(CatalogEntry {
+                matches: entry.r#match,
+                stamping,
+                set,
+            });
         }
     }
     Ok(builtin)
@@ -85,22 +94,40 @@ fn compile() -> Result<Builtin, String> {
 
 impl Entry {
     /// `masks` keeps each pattern from being compiled twice, which every command would pay for when it starts.
-    fn add_to(&self, set: &mut RuleSet, tier: Tier, masks: &mut HashMap<String, Mask>) -> Result<(), String> {
+    fn add_to(
+        &self,
+        set: &mut RuleSet,
+        tier: Tier,
+        masks: &mut HashMap<String, Mask>,
+    ) -> Result<(), String> {
         let name = format!("built-in/{}", self.name);
         let refuse = |cause: String| format!("{name}: {cause}");
         if self.reason.is_empty() || self.r#match.is_empty() != (tier == Tier::Default) {
-            return Err(refuse("an entry needs a reason, and a match if it is in the catalog".into()));
+            return Err(refuse(
+                "an entry needs a reason, and a match if it is in the catalog".into(),
+            ));
         }
-        self.r#match.iter().try_for_each(check_match).map_err(refuse)?;
+        self.r#match
+            .iter()
+            .try_for_each(check_match)
+            .map_err(refuse)?;
         let source = Arc::new(Source {
             tier,
             name: name.clone(),
             reason: Some(self.reason.trim().into()),
             fix: self.fix.clone(),
         });
-        let case = if self.any_case { Case::Any } else { Case::Exact };
+        let case = if self.any_case {
+            Case::Any
+        } else {
+            Case::Exact
+        };
         for rule in &self.rules {
-            let (path, mut treatment) = check_rule(&Rule { mask: None, ..rule.clone() }).map_err(refuse)?;
+            let (path, mut treatment) = check_rule(&Rule {
+                mask: None,
+                ..rule.clone()
+            })
+            .map_err(refuse)?;
             if let Treatment::Volatile(volatility) = &mut treatment {
                 if let Some(pattern) = &rule.mask {
                     if !masks.contains_key(pattern) {
@@ -114,7 +141,9 @@ impl Entry {
             set.add(&path, case, treatment, rule.rewrite, &source);
             for suffix in &self.suffixes {
                 set.extend_last_to(
-                    &format!("{}{suffix}", rule.path).parse().map_err(|error| refuse(format!("{suffix}: {error}")))?,
+                    &format!("{}{suffix}", rule.path)
+                        .parse()
+                        .map_err(|error| refuse(format!("{suffix}: {error}")))?,
                     case,
                 );
             }
@@ -129,7 +158,9 @@ impl Entry {
         for (paths, treatment) in extras {
             for path in paths {
                 set.add(
-                    &path.parse().map_err(|error| refuse(format!("{path}: {error}")))?,
+                    &path
+                        .parse()
+                        .map_err(|error| refuse(format!("{path}: {error}")))?,
                     case,
                     treatment(),
                     None,

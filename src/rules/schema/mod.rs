@@ -34,9 +34,14 @@ pub struct Schema {
 
 impl Schema {
     pub fn new(facts: SchemaFacts) -> Self {
-        let (mut set, source) = (RuleSet::default(), Source::named(Tier::Schema, "schema".into()));
+        let (mut set, source) = (
+            RuleSet::default(),
+            Source::named(Tier::Schema, "schema".into()),
+        );
         set.rules.reserve_exact(
-            facts.quantities.len() + facts.validated_quantities.len() + facts.unordered_status_lists.len(),
+            facts.quantities.len()
+                + facts.validated_quantities.len()
+                + facts.unordered_status_lists.len(),
         );
         for path in &facts.quantities {
             set.add(path, Case::Exact, Treatment::Quantity, None, &source);
@@ -46,9 +51,19 @@ impl Schema {
         }
         // A list type says how lists merge. That is no licence to sort one.
         for path in &facts.unordered_status_lists {
-            set.add(path, Case::Exact, Treatment::Unordered, Some(false), &source);
+            set.add(
+                path,
+                Case::Exact,
+                Treatment::Unordered,
+                Some(false),
+                &source,
+            );
         }
-        Self { set, status_subresource: facts.status_subresource, custom: facts.custom }
+        Self {
+            set,
+            status_subresource: facts.status_subresource,
+            custom: facts.custom,
+        }
     }
 }
 
@@ -63,7 +78,10 @@ pub struct Schemas {
 impl Schemas {
     /// What is known without a cluster: Kubernetes' own kinds.
     pub fn offline() -> Self {
-        Self { knows_shipped: true, ..Self::default() }
+        Self {
+            knows_shipped: true,
+            ..Self::default()
+        }
     }
 
     /// Replaces what was known about this version of the kind.
@@ -83,7 +101,11 @@ impl Schemas {
     }
 
     fn get_inserted(&self, group: &str, version: &str, kind: &str) -> Option<&Schema> {
-        self.inserted.get(kind)?.iter().find(|known| known.0 == group && known.1 == version).map(|known| &*known.2)
+        self.inserted
+            .get(kind)?
+            .iter()
+            .find(|known| known.0 == group && known.1 == version)
+            .map(|known| &*known.2)
     }
 
     fn known_shipped(&self) -> &'static [Shipped] {
@@ -105,8 +127,8 @@ impl Schemas {
     /// Each version of a kind counts.
     pub(crate) fn count(&self) -> usize {
         let shipped = self.known_shipped().iter().map(|shipped| shipped.names);
-        let only_shipped =
-            shipped.filter(|[group, version, kind, _]| self.get_inserted(group, version, kind).is_none());
+        let only_shipped = shipped
+            .filter(|[group, version, kind, _]| self.get_inserted(group, version, kind).is_none());
         only_shipped.count() + self.inserted.values().map(Vec::len).sum::<usize>()
     }
 }

@@ -22,12 +22,19 @@ pub(super) struct Shipped {
 
 pub(super) static SHIPPED: LazyLock<Vec<Shipped>> = LazyLock::new(|| {
     let mut kinds: Vec<Shipped> = Vec::new();
-    for line in include_str!("shipped.txt").lines().filter(|line| !line.starts_with('#')) {
+    for line in include_str!("shipped.txt")
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+    {
         if let (Some(fact), Some(kind)) = (line.strip_prefix("  "), kinds.last_mut()) {
             kind.facts.push(fact);
         } else if let [api_version, kind, plural] = line.split(' ').collect::<Vec<_>>()[..] {
             let (group, version) = split_api_version(api_version);
-            kinds.push(Shipped { names: [group, version, kind, plural], facts: Vec::new(), schema: OnceLock::new() });
+            kinds.push(Shipped {
+                names: [group, version, kind, plural],
+                facts: Vec::new(),
+                schema: OnceLock::new(),
+            });
         }
     }
     kinds
@@ -40,8 +47,13 @@ impl Shipped {
 
     fn parse(&self) -> SchemaFacts {
         let paths = |label: &str| {
-            let texts = self.facts.iter().filter_map(|fact| fact.strip_prefix(label));
-            texts.filter_map(|text| text.trim_start().parse().ok()).collect()
+            let texts = self
+                .facts
+                .iter()
+                .filter_map(|fact| fact.strip_prefix(label));
+            texts
+                .filter_map(|text| text.trim_start().parse().ok())
+                .collect()
         };
         SchemaFacts {
             quantities: paths(QUANTITY),
@@ -57,12 +69,31 @@ impl Shipped {
 impl SchemaFacts {
     /// The facts as `shipped.txt` spells them. Different facts give different text.
     pub(crate) fn to_lines(&self) -> String {
-        let flags = [(self.custom, "custom"), (self.status_subresource, STATUS_SUBRESOURCE)];
-        let flags = flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| format!("  {flag}\n"));
-        let quantities = self.quantities.iter().map(|path| format!("  {QUANTITY} {path}\n"));
-        let validated = self.validated_quantities.iter().map(|path| format!("  {VALIDATED_QUANTITY} {path}\n"));
-        let lists = self.unordered_status_lists.iter().map(|path| format!("  {UNORDERED} {path}\n"));
-        flags.chain(quantities).chain(validated).chain(lists).collect()
+        let flags = [
+            (self.custom, "custom"),
+            (self.status_subresource, STATUS_SUBRESOURCE),
+        ];
+        let flags = flags
+            .into_iter()
+            .filter(|(is_set, _)| *is_set)
+            .map(|(_, flag)| format!("  {flag}\n"));
+        let quantities = self
+            .quantities
+            .iter()
+            .map(|path| format!("  {QUANTITY} {path}\n"));
+        let validated = self
+            .validated_quantities
+            .iter()
+            .map(|path| format!("  {VALIDATED_QUANTITY} {path}\n"));
+        let lists = self
+            .unordered_status_lists
+            .iter()
+            .map(|path| format!("  {UNORDERED} {path}\n"));
+        flags
+            .chain(quantities)
+            .chain(validated)
+            .chain(lists)
+            .collect()
     }
 }
 
@@ -74,11 +105,16 @@ mod tests {
     fn every_line_of_the_file_is_understood() {
         let reprinted = SHIPPED.iter().map(|shipped| {
             let [group, version, kind, plural] = shipped.names;
-            format!("{group}/{version} {kind} {plural}\n{}", shipped.parse().to_lines())
-                .trim_start_matches('/')
-                .to_owned()
+            format!(
+                "{group}/{version} {kind} {plural}\n{}",
+                shipped.parse().to_lines()
+            )
+            .trim_start_matches('/')
+            .to_owned()
         });
-        let file = include_str!("shipped.txt").split_inclusive('\n').filter(|line| !line.starts_with('#'));
+        let file = include_str!("shipped.txt")
+            .split_inclusive('\n')
+            .filter(|line| !line.starts_with('#'));
         assert!(SHIPPED.len() > 40);
         assert_eq!(reprinted.collect::<String>(), file.collect::<String>());
     }

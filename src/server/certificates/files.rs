@@ -18,9 +18,16 @@ pub(crate) struct PemFiles {
 
 impl PemFiles {
     pub(super) async fn load(&self, certificates: &Certificates) -> anyhow::Result<()> {
-        let (chain, key) = (read(&self.certificate, "--tls-cert").await?, read(&self.key, "--tls-key").await?);
+        let (chain, key) = (
+            read(&self.certificate, "--tls-cert").await?,
+            read(&self.key, "--tls-key").await?,
+        );
         let identity = Identity::from_pem(&chain, &key).with_context(|| {
-            format!("cannot use --tls-cert {} with --tls-key {}", self.certificate.display(), self.key.display())
+            format!(
+                "cannot use --tls-cert {} with --tls-key {}",
+                self.certificate.display(),
+                self.key.display()
+            )
         })?;
         certificates.serve(identity);
         Ok(())
@@ -36,6 +43,11 @@ impl PemFiles {
 }
 
 async fn read(path: &Path, flag: &str) -> anyhow::Result<Vec<u8>> {
-    let bytes = tokio::fs::read(path).await.with_context(|| format!("cannot read {flag} {}", path.display()))?;
-    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
+    let bytes = tokio::fs::read(path)
+        .await
+        .with_context(|| format!("cannot read {flag} {}", path.display()))?;
+    Ok(bytes
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(&bytes)
+        .to_vec())
 }

@@ -9,7 +9,9 @@ use std::time::Duration;
 use anyhow::Context;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::{FutureExt, StreamExt};
-use k8s_openapi::api::admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration};
+use k8s_openapi::api::admissionregistration::v1::{
+    MutatingWebhookConfiguration, ValidatingWebhookConfiguration,
+};
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::{Api, ApiResource, DynamicObject, Patch, PatchParams, PostParams};
 use kube::runtime::{WatchStreamExt, watcher};
@@ -49,11 +51,20 @@ pub(crate) struct Installation {
     validating_configuration: String,
 }
 
-pub(super) async fn keep(client: kube::Client, names: Installation, certificates: Arc<Certificates>) {
+pub(super) async fn keep(
+    client: kube::Client,
+    names: Installation,
+    certificates: Arc<Certificates>,
+) {
     let mutating = ApiResource::erase::<MutatingWebhookConfiguration>(&());
     let validating = ApiResource::erase::<ValidatingWebhookConfiguration>(&());
     let mut keeper = Keeper {
-        secret: Object::new(&client, ApiResource::erase::<Secret>(&()), Some(&names.namespace), names.tls_secret),
+        secret: Object::new(
+            &client,
+            ApiResource::erase::<Secret>(&()),
+            Some(&names.namespace),
+            names.tls_secret,
+        ),
         configurations: [
             Object::new(&client, mutating, None, names.mutating_configuration),
             Object::new(&client, validating, None, names.validating_configuration),
@@ -68,10 +79,17 @@ pub(super) async fn keep(client: kube::Client, names: Installation, certificates
         .configurations
         .iter()
         .chain([&keeper.secret])
-        .map(|object| watcher::watch_object(object.api.clone(), &object.name).default_backoff().boxed());
+        .map(|object| {
+            watcher::watch_object(object.api.clone(), &object.name)
+                .default_backoff()
+                .boxed()
+        });
     let mut changes = futures::stream::select_all(watches);
     loop {
-        let result = timeout(ROUND_TIMEOUT, keeper.round()).await.context("the API server does not answer").flatten();
+        let result = timeout(ROUND_TIMEOUT, keeper.round())
+            .await
+            .context("the API server does not answer")
+            .flatten();
         let wait = match &result {
             Err(error) if lost_a_race(error) => {
                 sleep(PAUSE / 4).await;
@@ -111,20 +129,30 @@ impl Keeper {
             configurations.extend(object.get().await?.map(|found| (object, found)));
         }
         let secret = self.secret.get().await?;
-        let stored = secret.as_ref().map(|secret| Material::from_secret_data(&secret.data["data"])).unwrap_or_default();
+        let stored = secret
+            .as_ref()
+            .map(|secret| Material::from_secret_data(&secret.data["data"]))
+            .unwrap_or_default();
 
         let trusted = self.trusted_bundle() == Some(&stored.bundle)
-            && configurations.iter().all(|(_, found)| self.outdated_entries(found, &stored.bundle).is_empty());
+            && configurations
+                .iter()
+                .all(|(_, found)| self.outdated_entries(found, &stored.bundle).is_empty());
         let host = format!("{}.{}.svc", self.service, self.namespace);
         let material = stored.renewed(&host, jiff::Timestamp::now(), trusted);
-        let material = material.with_context(|| format!("cannot issue a certificate for {host}"))?;
+        let material =
+            material.with_context(|| format!("cannot issue a certificate for {host}"))?;
         if material != stored {
             let content = json!({"data": material.to_secret_data()});
             match &secret {
                 Some(secret) => self.secret.patch(secret, content).await?,
                 None => self.secret.create(content).await?,
             }
-            tracing::info!(secret = self.secret.name, new_ca = material.bundle != stored.bundle, "stored certificates");
+            tracing::info!(
+                secret = self.secret.name,
+                new_ca = material.bundle != stored.bundle,
+                "stored certificates"
+            );
         }
         self.certificates.serve(material.identity()?);
         self.certificates.current().status.ca_expiry = material.ca_expiry();
@@ -137,14 +165,21 @@ impl Keeper {
                 tracing::info!(configuration = object.name, "set caBundle");
             }
         }
-        if self.published.as_ref().is_none_or(|(bundle, _)| *bundle != material.bundle) {
+        if self
+            .published
+            .as_ref()
+            .is_none_or(|(bundle, _)| *bundle != material.bundle)
+        {
             self.published = Some((material.bundle, Instant::now()));
         }
         Ok(())
     }
 
     fn trusted_bundle(&self) -> Option<&String> {
-        self.published.as_ref().filter(|(_, since)| since.elapsed() >= PROPAGATION).map(|(bundle, _)| bundle)
+        self.published
+            .as_ref()
+            .filter(|(_, since)| since.elapsed() >= PROPAGATION)
+            .map(|(bundle, _)| bundle)
     }
 
     /// A strategic merge patch for each entry that calls our Service and lacks `bundle`.
@@ -152,10 +187,18 @@ impl Keeper {
         let bundle = BASE64_STANDARD.encode(bundle);
         let is_outdated = |entry: &&Value| {
             let (client, service) = (&entry["clientConfig"], &entry["clientConfig"]["service"]);
-            service["name"] == self.service && service["namespace"] == self.namespace && client["caBundle"] != bundle
+            service["name"] == self.service
+                && service["namespace"] == self.namespace
+                && client["caBundle"] != bundle
         };
-        let entries = configuration.data["webhooks"].as_array().into_iter().flatten().filter(is_outdated);
-        entries.map(|entry| json!({"name": entry["name"], "clientConfig": {"caBundle": bundle}})).collect()
+        let entries = configuration.data["webhooks"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(is_outdated);
+        entries
+            .map(|entry| json!({"name": entry["name"], "clientConfig": {"caBundle": bundle}}))
+            .collect()
     }
 }
 
@@ -167,29 +210,60 @@ struct Object {
 }
 
 impl Object {
-    fn new(client: &kube::Client, resource: ApiResource, namespace: Option<&str>, name: String) -> Self {
+    fn new(
+        client: &kube::Client,
+        resource: ApiResource,
+        namespace: Option<&str>,
+        name: String,
+    ) -> Self {
         let api = match namespace {
             Some(namespace) => Api::namespaced_with(client.clone(), namespace, &resource),
             None => Api::all_with(client.clone(), &resource),
         };
-        Self { api, resource, name }
+        Self {
+            api,
+            resource,
+            name,
+        }
     }
 
     async fn get(&self) -> anyhow::Result<Option<DynamicObject>> {
-        self.api.get_opt(&self.name).await.with_context(|| format!("cannot read {self}"))
+        self.api
+            .get_opt(&self.name)
+            .await
+            .with_context(|| format!("cannot read {self}"))
     }
 
     async fn create(&self, content: Value) -> anyhow::Result<()> {
-        let params = PostParams { field_manager: Some(MANAGER.into()), ..PostParams::default() };
-        let created = self.api.create(&params, &DynamicObject::new(&self.name, &self.resource).data(content)).await;
-        created.map(drop).with_context(|| format!("{self} is missing and cannot be created; apply the manifests again"))
+        let params = PostParams {
+            field_manager: Some(MANAGER.into()),
+            ..PostParams::default()
+        };
+        let created = self
+            .api
+            .create(
+                &params,
+                &DynamicObject::new(&self.name, &self.resource).data(content),
+            )
+            .await;
+        created.map(drop).with_context(|| {
+            format!("{self} is missing and cannot be created; apply the manifests again")
+        })
     }
 
     async fn patch(&self, based_on: &DynamicObject, mut patch: Value) -> anyhow::Result<()> {
         patch["metadata"] = json!({"resourceVersion": based_on.metadata.resource_version});
-        let params = PatchParams { field_manager: Some(MANAGER.into()), ..PatchParams::default() };
-        let patched = self.api.patch(&self.name, &params, &Patch::Strategic(patch)).await;
-        patched.map(drop).with_context(|| format!("cannot update {self}"))
+        let params = PatchParams {
+            field_manager: Some(MANAGER.into()),
+            ..PatchParams::default()
+        };
+        let patched = self
+            .api
+            .patch(&self.name, &params, &Patch::Strategic(patch))
+            .await;
+        patched
+            .map(drop)
+            .with_context(|| format!("cannot update {self}"))
     }
 }
 

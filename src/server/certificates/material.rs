@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::{SignedDuration, Timestamp};
-use rcgen::{BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair};
+use rcgen::{
+    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
+};
 use rcgen::{KeyUsagePurpose, PublicKeyData};
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::ServerCertVerifier;
@@ -43,15 +45,22 @@ pub(super) struct Material {
 
 impl Material {
     pub fn from_secret_data(data: &Value) -> Self {
-        let text = |key: &str| String::from_utf8(BASE64_STANDARD.decode(data[key].as_str()?).ok()?).ok();
+        let text =
+            |key: &str| String::from_utf8(BASE64_STANDARD.decode(data[key].as_str()?).ok()?).ok();
         let [bundle, ca_key, certificate, key] =
             ["ca.crt", "ca.key", "tls.crt", "tls.key"].map(|key| text(key).unwrap_or_default());
-        Self { bundle, ca_key, certificate, key }
+        Self {
+            bundle,
+            ca_key,
+            certificate,
+            key,
+        }
     }
 
     pub fn to_secret_data(&self) -> Value {
         let [bundle, ca_key, certificate, key] =
-            [&self.bundle, &self.ca_key, &self.certificate, &self.key].map(|pem| BASE64_STANDARD.encode(pem));
+            [&self.bundle, &self.ca_key, &self.certificate, &self.key]
+                .map(|pem| BASE64_STANDARD.encode(pem));
         json!({"ca.crt": bundle, "ca.key": ca_key, "tls.crt": certificate, "tls.key": key})
     }
 
@@ -70,14 +79,25 @@ impl Material {
     pub fn renewed(&self, host: &str, now: Timestamp, trusted: bool) -> anyhow::Result<Self> {
         let mut next = self.clone();
         if self.authorities().any(|authority| authority.expiry <= now) {
-            next.bundle = self.authorities().filter(|ca| ca.expiry > now).map(|ca| ca.to_pem()).collect();
+            next.bundle = self
+                .authorities()
+                .filter(|ca| ca.expiry > now)
+                .map(|ca| ca.to_pem())
+                .collect();
         }
-        let signer = match next.signer().filter(|signer| signer.expiry > now + CA_RENEWAL_MARGIN) {
+        let signer = match next
+            .signer()
+            .filter(|signer| signer.expiry > now + CA_RENEWAL_MARGIN)
+        {
             Some(signer) => signer,
             None => next.add_authority(now)?,
         };
         let may_switch = trusted && next.bundle == self.bundle;
-        let margin = if may_switch { SERVING_RENEWAL_MARGIN } else { CLOCK_SKEW };
+        let margin = if may_switch {
+            SERVING_RENEWAL_MARGIN
+        } else {
+            CLOCK_SKEW
+        };
         if next.verify(host, now + margin).is_err() {
             next.issue(&signer, host, now)?;
         }
@@ -86,13 +106,21 @@ impl Material {
 
     fn authorities(&self) -> impl Iterator<Item = Authority> {
         let certificates = CertificateDer::pem_slice_iter(self.bundle.as_bytes()).flatten();
-        certificates.filter_map(|der| Some(Authority { expiry: expiry(&der).ok()?, der }))
+        certificates.filter_map(|der| {
+            Some(Authority {
+                expiry: expiry(&der).ok()?,
+                der,
+            })
+        })
     }
 
     fn signer(&self) -> Option<Authority> {
-        let public_key = KeyPair::from_pem(&self.ca_key).ok()?.subject_public_key_info();
+        let public_key = KeyPair::from_pem(&self.ca_key)
+            .ok()?
+            .subject_public_key_info();
         self.authorities().find(|authority| {
-            x509_parser::parse_x509_certificate(&authority.der).is_ok_and(|(_, ca)| ca.public_key().raw == public_key)
+            x509_parser::parse_x509_certificate(&authority.der)
+                .is_ok_and(|(_, ca)| ca.public_key().raw == public_key)
         })
     }
 
@@ -100,9 +128,17 @@ impl Material {
     fn verify(&self, host: &str, at: Timestamp) -> anyhow::Result<()> {
         let mut roots = rustls::RootCertStore::empty();
         // Unlike Go, rustls does not look at the dates of a root.
-        roots.add_parsable_certificates(self.authorities().filter(|ca| ca.expiry > at).map(|ca| ca.der));
-        let verifier = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider()).build()?;
-        let (chain, at) = (self.identity()?.key, UnixTime::since_unix_epoch(at.as_duration().unsigned_abs()));
+        roots.add_parsable_certificates(
+            self.authorities()
+                .filter(|ca| ca.expiry > at)
+                .map(|ca| ca.der),
+        );
+        let verifier =
+            WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider()).build()?;
+        let (chain, at) = (
+            self.identity()?.key,
+            UnixTime::since_unix_epoch(at.as_duration().unsigned_abs()),
+        );
         verifier.verify_server_cert(
             chain.end_entity_cert()?,
             &chain.cert[1..],
@@ -114,12 +150,23 @@ impl Material {
     }
 
     fn add_authority(&mut self, now: Timestamp) -> anyhow::Result<Authority> {
-        let mut params = dated(&format!("fixpoint CA {}", now.as_second()), now, CA_LIFETIME)?;
+        let mut params = dated(
+            &format!("fixpoint CA {}", now.as_second()),
+            now,
+            CA_LIFETIME,
+        )?;
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
         let key = KeyPair::generate()?;
-        let authority = Authority { der: params.self_signed(&key)?.der().clone(), expiry: now + CA_LIFETIME };
-        self.bundle = self.authorities().map(|older| older.to_pem()).chain([authority.to_pem()]).collect();
+        let authority = Authority {
+            der: params.self_signed(&key)?.der().clone(),
+            expiry: now + CA_LIFETIME,
+        };
+        self.bundle = self
+            .authorities()
+            .map(|older| older.to_pem())
+            .chain([authority.to_pem()])
+            .collect();
         self.ca_key = key.serialize_pem();
         Ok(authority)
     }
@@ -146,12 +193,20 @@ struct Authority {
 
 impl Authority {
     fn to_pem(&self) -> String {
-        let lines: String = self.der.chunks(48).map(|chunk| BASE64_STANDARD.encode(chunk) + "\n").collect();
+        let lines: String = self
+            .der
+            .chunks(48)
+            .map(|chunk| BASE64_STANDARD.encode(chunk) + "\n")
+            .collect();
         format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n")
     }
 }
 
-fn dated(name: &str, now: Timestamp, lifetime: SignedDuration) -> anyhow::Result<CertificateParams> {
+fn dated(
+    name: &str,
+    now: Timestamp,
+    lifetime: SignedDuration,
+) -> anyhow::Result<CertificateParams> {
     let mut params = CertificateParams::default();
     params.distinguished_name.push(DnType::CommonName, name);
     params.not_before = time::OffsetDateTime::from_unix_timestamp((now - CLOCK_SKEW).as_second())?;
@@ -178,8 +233,14 @@ mod tests {
         let (mut stored, mut certificates, mut authorities) = (fresh(), 0, 0);
         for now in (0..7300).step_by(20).map(day) {
             let next = stored.renewed(HOST, now, true).unwrap();
-            let lagging_api_server = Material { bundle: stored.bundle.clone(), ..next.clone() };
-            let lagging_replica = Material { bundle: next.bundle.clone(), ..stored.clone() };
+            let lagging_api_server = Material {
+                bundle: stored.bundle.clone(),
+                ..next.clone()
+            };
+            let lagging_replica = Material {
+                bundle: next.bundle.clone(),
+                ..stored.clone()
+            };
             for view in [lagging_api_server, lagging_replica] {
                 view.verify(HOST, now + days(60)).unwrap();
             }
@@ -201,19 +262,68 @@ mod tests {
     #[test]
     fn whatever_is_wrong_is_repaired_in_one_step() {
         let good = fresh();
-        let garbage = || String::from("-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n");
+        let garbage =
+            || String::from("-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n");
         for (what, stored, host, now) in [
-            ("bundle", Material { bundle: garbage(), ..good.clone() }, HOST, day(1)),
-            ("CA key", Material { ca_key: garbage(), ..good.clone() }, HOST, day(1)),
-            ("certificate", Material { certificate: garbage(), ..good.clone() }, HOST, day(1)),
-            ("another key", Material { key: fresh().key, ..good.clone() }, HOST, day(1)),
-            ("another CA", Material { bundle: fresh().bundle, ..good.clone() }, HOST, day(1)),
-            ("another Service", good.clone(), "other.elsewhere.svc", day(1)),
+            (
+                "bundle",
+                Material {
+                    bundle: garbage(),
+                    ..good.clone()
+                },
+                HOST,
+                day(1),
+            ),
+            (
+                "CA key",
+                Material {
+                    ca_key: garbage(),
+                    ..good.clone()
+                },
+                HOST,
+                day(1),
+            ),
+            (
+                "certificate",
+                Material {
+                    certificate: garbage(),
+                    ..good.clone()
+                },
+                HOST,
+                day(1),
+            ),
+            (
+                "another key",
+                Material {
+                    key: fresh().key,
+                    ..good.clone()
+                },
+                HOST,
+                day(1),
+            ),
+            (
+                "another CA",
+                Material {
+                    bundle: fresh().bundle,
+                    ..good.clone()
+                },
+                HOST,
+                day(1),
+            ),
+            (
+                "another Service",
+                good.clone(),
+                "other.elsewhere.svc",
+                day(1),
+            ),
             ("expired certificate", good.clone(), HOST, day(400)),
             ("expired CA", good.clone(), HOST, day(4000)),
         ] {
             let next = stored.renewed(host, now, false).unwrap();
-            assert!(next.verify(host, now).is_ok() && next.signer().is_some(), "{what}");
+            assert!(
+                next.verify(host, now).is_ok() && next.signer().is_some(),
+                "{what}"
+            );
             assert!(next.renewed(host, now, true).unwrap() == next, "{what}");
         }
     }
@@ -221,6 +331,11 @@ mod tests {
     #[test]
     fn a_replica_whose_clock_is_behind_accepts_a_new_certificate() {
         let stored = fresh();
-        assert!(stored.renewed(HOST, day(0) - SignedDuration::from_mins(90), false).unwrap() == stored);
+        assert!(
+            stored
+                .renewed(HOST, day(0) - SignedDuration::from_mins(90), false)
+                .unwrap()
+                == stored
+        );
     }
 }

@@ -55,16 +55,21 @@ impl Identity {
         let chain: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(chain).collect();
         let chain = chain.context("the certificate is damaged")?;
         let expiry = expiry(chain.first().context("found no PEM certificate")?)?;
-        let key = PrivateKeyDer::from_pem_slice(key).ok().context("found no unencrypted PEM private key")?;
+        let key = PrivateKeyDer::from_pem_slice(key)
+            .ok()
+            .context("found no unencrypted PEM private key")?;
         match CertifiedKey::from_der(chain, key, &provider()) {
-            Err(rustls::Error::InconsistentKeys(_)) => anyhow::bail!("the key does not belong to the certificate"),
+            Err(rustls::Error::InconsistentKeys(_)) => {
+                anyhow::bail!("the key does not belong to the certificate")
+            }
             key => Ok(Self { key: key?, expiry }),
         }
     }
 }
 
 fn expiry(certificate: &CertificateDer<'_>) -> anyhow::Result<Timestamp> {
-    let (_, parsed) = x509_parser::parse_x509_certificate(certificate).context("the certificate is damaged")?;
+    let (_, parsed) =
+        x509_parser::parse_x509_certificate(certificate).context("the certificate is damaged")?;
     // The year 9999, which stands for "never", ends after the last `Timestamp`.
     Ok(Timestamp::from_second(parsed.validity().not_after.timestamp()).unwrap_or(Timestamp::MAX))
 }
@@ -91,7 +96,11 @@ pub(super) struct Status {
 impl Certificates {
     pub fn serve(&self, Identity { key, expiry }: Identity) {
         let mut current = self.current();
-        if current.key.as_ref().is_none_or(|served| served.cert != key.cert) {
+        if current
+            .key
+            .as_ref()
+            .is_none_or(|served| served.cert != key.cert)
+        {
             tracing::info!(%expiry, "serving a new certificate");
             current.key = Some(Arc::new(key));
             current.status.serving_expiry = Some(expiry);
@@ -107,8 +116,12 @@ impl Certificates {
         let trouble = result.err().map(|error| crate::cli::one_line(&error));
         let status = &mut self.current().status;
         match &trouble {
-            Some(why) if trouble != status.trouble => tracing::warn!(why, "cannot bring the certificate up to date"),
-            None if status.trouble.is_some() => tracing::info!("the certificate is up to date again"),
+            Some(why) if trouble != status.trouble => {
+                tracing::warn!(why, "cannot bring the certificate up to date")
+            }
+            None if status.trouble.is_some() => {
+                tracing::info!("the certificate is up to date again")
+            }
             _ => {}
         }
         status.established |= trouble.is_none();

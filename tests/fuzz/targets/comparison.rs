@@ -31,12 +31,22 @@ spec:
 "#;
 
 static RULEBOOK: LazyLock<Rulebook> = LazyLock::new(|| {
-    Rulebook::new(Policy::parse_all(POLICY).unwrap().into_iter().map(Into::into).collect(), Schemas::default())
+    Rulebook::new(
+        Policy::parse_all(POLICY)
+            .unwrap()
+            .into_iter()
+            .map(Into::into)
+            .collect(),
+        Schemas::default(),
+    )
 });
 
 fn rebuilt(node: Node<'_>) -> Value {
     match node.shape() {
-        Shape::Object => node.members().map(|(key, value)| (key, rebuilt(value))).collect(),
+        Shape::Object => node
+            .members()
+            .map(|(key, value)| (key, rebuilt(value)))
+            .collect(),
         Shape::List => node.items().map(rebuilt).collect(),
         Shape::String => node.as_str().unwrap().into(),
         _ => serde_json::from_str(node.text()).unwrap(),
@@ -59,10 +69,17 @@ fn review(kind: &str, stored: &str, sent: &str) -> (Outcome, Value) {
         "kind":{{"group":"example.com","version":"v1","kind":"{kind}"}},"oldObject":{stored},"object":{sent}}}}}"#
     );
     let review = Review::parse(body.as_bytes()).unwrap();
-    let answer = review.answer(Endpoint::Mutate(Mode::Nullify), &RULEBOOK, jiff::Timestamp::UNIX_EPOCH);
+    let answer = review.answer(
+        Endpoint::Mutate(Mode::Nullify),
+        &RULEBOOK,
+        jiff::Timestamp::UNIX_EPOCH,
+    );
     let mut admitted = serde_json::from_str(sent).unwrap();
-    if let Some(patch) = serde_json::from_slice::<Value>(&answer.body).unwrap()["response"]["patch"].as_str() {
-        let patch: json_patch::Patch = serde_json::from_slice(&BASE64_STANDARD.decode(patch).unwrap()).unwrap();
+    if let Some(patch) =
+        serde_json::from_slice::<Value>(&answer.body).unwrap()["response"]["patch"].as_str()
+    {
+        let patch: json_patch::Patch =
+            serde_json::from_slice(&BASE64_STANDARD.decode(patch).unwrap()).unwrap();
         json_patch::patch(&mut admitted, &patch).unwrap();
     }
     (answer.outcome, admitted)
@@ -71,19 +88,28 @@ fn review(kind: &str, stored: &str, sent: &str) -> (Outcome, Value) {
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let (stored, sent) = input.split_once('\n').unwrap_or((input, input));
     let [Some(before), Some(after)] = [stored, sent].map(|text| {
-        let (document, value) = (Document::parse(text), serde_json::from_str::<Value>(text).ok()?);
+        let (document, value) = (
+            Document::parse(text),
+            serde_json::from_str::<Value>(text).ok()?,
+        );
         let is_deep = text.matches(['[', '{']).count() >= fixpoint::json::MAX_DEPTH - 2;
         (!is_deep).then(|| (document.unwrap(), value))
     }) else {
         return;
     };
-    assert_eq!((&rebuilt(before.0.root()), &rebuilt(after.0.root())), (&before.1, &after.1));
-    let (is_exact, is_equal) = (!has_floats(&before.1) && !has_floats(&after.1), before.1 == after.1);
+    assert_eq!(
+        (&rebuilt(before.0.root()), &rebuilt(after.0.root())),
+        (&before.1, &after.1)
+    );
+    let (is_exact, is_equal) = (
+        !has_floats(&before.1) && !has_floats(&after.1),
+        before.1 == after.1,
+    );
     assert!(!is_exact || before.0.root().equals(after.0.root()) == is_equal);
 
     for (kind, section) in [("Plain", "spec"), ("Ruled", "spec"), ("Ruled", "status")] {
-        let [stored, sent] =
-            [stored, sent].map(|value| format!(r#"{{"metadata":{{"name":"a"}},"{section}":{value}}}"#));
+        let [stored, sent] = [stored, sent]
+            .map(|value| format!(r#"{{"metadata":{{"name":"a"}},"{section}":{value}}}"#));
         let (outcome, admitted) = review(kind, &stored, &sent);
         if !is_exact {
             continue;
@@ -91,16 +117,29 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
         assert_eq!(outcome == Outcome::Judged(Verdict::Identical), is_equal);
         match outcome {
             Outcome::Judged(Verdict::Identical) => assert_eq!(admitted[section], before.1),
-            Outcome::Judged(Verdict::Significant) if kind == "Plain" => assert_eq!(admitted[section], after.1),
-            Outcome::Judged(Verdict::Spelling) | Outcome::Judged(Verdict::Volatile) if kind == "Ruled" => {
+            Outcome::Judged(Verdict::Significant) if kind == "Plain" => {
+                assert_eq!(admitted[section], after.1)
+            }
+            Outcome::Judged(Verdict::Spelling) | Outcome::Judged(Verdict::Volatile)
+                if kind == "Ruled" =>
+            {
                 assert_eq!(admitted[section], before.1)
             }
-            Outcome::Judged(Verdict::Significant) | Outcome::Judged(Verdict::Due) if kind == "Ruled" => {
+            Outcome::Judged(Verdict::Significant) | Outcome::Judged(Verdict::Due)
+                if kind == "Ruled" =>
+            {
                 let result = admitted.to_string();
-                assert_eq!(review(kind, &stored, &result).1, admitted, "a second review changes the result");
+                assert_eq!(
+                    review(kind, &stored, &result).1,
+                    admitted,
+                    "a second review changes the result"
+                );
                 let (repeated, _) = review(kind, &result, &sent);
                 assert!(
-                    matches!(repeated, Outcome::Judged(Verdict::Identical) | Outcome::Judged(Verdict::Spelling)),
+                    matches!(
+                        repeated,
+                        Outcome::Judged(Verdict::Identical) | Outcome::Judged(Verdict::Spelling)
+                    ),
                     "a repetition is {repeated:?}"
                 );
             }

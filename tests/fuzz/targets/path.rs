@@ -7,7 +7,11 @@ fn assert_reads_back(path: &Path) {
     let printed = path.to_string();
     // Quoting can take a path past the limit.
     if printed.len() <= MAX_PATH_BYTES {
-        assert_eq!(printed.parse::<Path>().ok().as_ref(), Some(path), "{printed}");
+        assert_eq!(
+            printed.parse::<Path>().ok().as_ref(),
+            Some(path),
+            "{printed}"
+        );
     }
 }
 

@@ -8,8 +8,12 @@ use fixpoint_fuzz::{NUMBER, whole};
 use num_bigint::BigInt;
 use regex::Regex;
 
-static GRAMMAR: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!("^([+-]?{NUMBER})([KMGTPE]i|[numkMGTPE]?|[eE][+-]?[0-9]+)$")).unwrap());
+static GRAMMAR: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!(
+        "^([+-]?{NUMBER})([KMGTPE]i|[numkMGTPE]?|[eE][+-]?[0-9]+)$"
+    ))
+    .unwrap()
+});
 
 fn nanos(text: &str) -> Option<BigInt> {
     let (_, [number, suffix]) = GRAMMAR.captures(text)?.extract();
@@ -24,11 +28,15 @@ fn nanos(text: &str) -> Option<BigInt> {
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let Some(quantity) = Quantity::parse(text) else {
         // Refusing is always safe, but an everyday amount must be read.
-        let is_everyday = |nanos: BigInt| text.len() < 16 && nanos != BigInt::ZERO && nanos.bits() < 90;
+        let is_everyday =
+            |nanos: BigInt| text.len() < 16 && nanos != BigInt::ZERO && nanos.bits() < 90;
         return assert!(!nanos(text).is_some_and(is_everyday));
     };
     assert_eq!(Some(quantity.nanos().into()), nanos(text));
     let printed = quantity.to_string();
     assert_eq!(nanos(&printed), nanos(text), "{printed}");
-    assert_eq!(Quantity::parse(&printed).map(|again| again.to_string()), Some(printed));
+    assert_eq!(
+        Quantity::parse(&printed).map(|again| again.to_string()),
+        Some(printed)
+    );
 });

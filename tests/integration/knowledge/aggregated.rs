@@ -14,7 +14,8 @@ type Field = Arc<Mutex<Option<&'static str>>>;
 
 fn document(field: &str) -> Value {
     let kind = json!({"group": "meters.example.com", "version": "v1", "kind": "Meter"});
-    let quantity = json!({"$ref": "#/components/schemas/io.k8s.apimachinery.pkg.api.resource.Quantity"});
+    let quantity =
+        json!({"$ref": "#/components/schemas/io.k8s.apimachinery.pkg.api.resource.Quantity"});
     json!({
         "paths": {"/apis/meters.example.com/v1/meters/{name}": {"put": {"x-kubernetes-group-version-kind": kind}}},
         "components": {"schemas": {"Meter": {"x-kubernetes-group-version-kind": [kind], "properties": {field: quantity}}}},
@@ -28,7 +29,9 @@ async fn answer(uri: Uri, field: Field) -> Result<String, StatusCode> {
         "/openapi/v3" => {
             json!({"paths": {"apis/hangs.example.com/v1": at("1"), "apis/meters.example.com/v1": at(field.unwrap_or("2"))}})
         }
-        "/openapi/v3/apis/meters.example.com/v1" => document(field.ok_or(StatusCode::SERVICE_UNAVAILABLE)?),
+        "/openapi/v3/apis/meters.example.com/v1" => {
+            document(field.ok_or(StatusCode::SERVICE_UNAVAILABLE)?)
+        }
         _ if uri.query().is_some_and(|query| query.contains("limit=")) => {
             json!({"metadata": {"resourceVersion": "1"}, "items": []})
         }
@@ -43,10 +46,15 @@ async fn one_that_hangs_or_fails_blocks_nothing_and_keeps_what_was_known() {
     let field = Field::new(Some("reading").into());
     let served = field.clone();
     let api_server = Router::new().fallback(move |uri| answer(uri, served));
-    let rules = LiveRules::start(Vec::new(), Some(kube::Client::new(api_server, "default"))).await.unwrap();
+    let rules = LiveRules::start(Vec::new(), Some(kube::Client::new(api_server, "default")))
+        .await
+        .unwrap();
     let knows = |path| {
         let rulebook = rules.current();
-        rulebook.for_kind("meters.example.com", "v1", "Meter", "").list().any(|rule| rule.path() == path)
+        rulebook
+            .for_kind("meters.example.com", "v1", "Meter", "")
+            .list()
+            .any(|rule| rule.path() == path)
     };
     assert!(!rules.is_synced());
 

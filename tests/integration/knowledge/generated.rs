@@ -14,32 +14,54 @@ fn assert_current(path: &str, source: &str, body: &str) {
         fs::write(repository(path), &expected).unwrap();
     }
     let found = fs::read_to_string(repository(path)).unwrap_or_default();
-    let first_difference = found.lines().zip(expected.lines()).find(|(found, expected)| found != expected);
-    assert!(found == expected, "{path} is out of date ({first_difference:?}). Run `{command}`, then `make manifests`.");
+    let first_difference = found
+        .lines()
+        .zip(expected.lines())
+        .find(|(found, expected)| found != expected);
+    assert!(
+        found == expected,
+        "{path} is out of date ({first_difference:?}). Run `{command}`, then `make manifests`."
+    );
 }
 
 #[test]
 fn the_crd_is_generated_from_the_rust_types() {
     let yaml = serde_saphyr::to_string(&fixpoint::cluster::writepolicy_crd()).unwrap();
-    assert_current("manifests/chart/files/writepolicy-crd.yaml", "src/rules/spec.rs and src/cluster/crd.rs", &yaml);
+    assert_current(
+        "manifests/chart/files/writepolicy-crd.yaml",
+        "src/rules/spec.rs and src/cluster/crd.rs",
+        &yaml,
+    );
 }
 
 #[tokio::test]
 async fn the_shipped_schemas_are_the_api_servers() {
     // The shared cluster has CRDs.
     let plane = Plane::default().start().await;
-    let live = fixpoint::cluster::describe_builtin_kinds(&plane.client()).await.unwrap();
+    let live = fixpoint::cluster::describe_builtin_kinds(&plane.client())
+        .await
+        .unwrap();
     let version = plane.client().apiserver_version().await.unwrap();
-    let source = format!("the OpenAPI v3 of Kubernetes {}.{}", version.major, version.minor);
+    let source = format!(
+        "the OpenAPI v3 of Kubernetes {}.{}",
+        version.major, version.minor
+    );
     let shipped = fs::read_to_string(repository(SHIPPED)).unwrap();
-    let is_another_release = std::env::var_os("KUBEBUILDER_ASSETS").is_some() && !shipped.contains(&source);
+    let is_another_release =
+        std::env::var_os("KUBEBUILDER_ASSETS").is_some() && !shipped.contains(&source);
     if !is_another_release {
         return assert_current(SHIPPED, &source, &live);
     }
     // Fields come and go between releases, but subresources do not.
     let (live, shipped) = (subresources(&live), subresources(&shipped));
-    let common: Vec<_> = live.keys().filter(|kind| shipped.contains_key(*kind)).collect();
-    assert!(common.len() > 40 && common.iter().all(|kind| live[*kind] == shipped[*kind]), "{live:?}\n{shipped:?}");
+    let common: Vec<_> = live
+        .keys()
+        .filter(|kind| shipped.contains_key(*kind))
+        .collect();
+    assert!(
+        common.len() > 40 && common.iter().all(|kind| live[*kind] == shipped[*kind]),
+        "{live:?}\n{shipped:?}"
+    );
 }
 
 fn subresources(text: &str) -> BTreeMap<&str, bool> {

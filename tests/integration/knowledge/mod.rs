@@ -15,8 +15,7 @@ use crate::support::{ControlPlane, Kind, Objects, Status, Webhook};
 
 /// A CRD in a group of its own, whose `spec` and `status` have these properties and keep all others.
 fn crd(kind: &str, spec: Value, status: Value) -> Value {
-    let object =
-        |properties| json!({"type": "object", "properties": properties, "x-kubernetes-preserve-unknown-fields": true});
+    let object = |properties| json!({"type": "object", "properties": properties, "x-kubernetes-preserve-unknown-fields": true});
     let mut crd = ControlPlane::schemaless_crd(&group_of(kind), kind, Status::Subresource);
     crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"] =
         object(json!({"spec": object(spec), "status": object(status)}));
@@ -29,7 +28,10 @@ fn group_of(kind: &str) -> String {
 
 /// A policy, named after its kind, under which the order of `spec.<list>` means nothing.
 fn unordered(kind: &str, list: &str) -> Value {
-    policy(kind, json!([{"path": format!("spec.{list}"), "treatAs": "unordered"}]))
+    policy(
+        kind,
+        json!([{"path": format!("spec.{list}"), "treatAs": "unordered"}]),
+    )
 }
 
 fn policy(kind: &str, rules: Value) -> Value {
@@ -40,7 +42,10 @@ fn policy(kind: &str, rules: Value) -> Value {
 }
 
 fn write_policies(plane: &ControlPlane) -> Objects {
-    plane.objects(&Kind::new("fixpoint.dev/v1alpha1", "WritePolicy", "writepolicies"), "")
+    plane.objects(
+        &Kind::new("fixpoint.dev/v1alpha1", "WritePolicy", "writepolicies"),
+        "",
+    )
 }
 
 /// Asks one replica directly whether it takes a change of `spec` for a mere spelling.
@@ -56,25 +61,49 @@ async fn is_spelling(webhook: &Webhook, kind: &str, stored: Value, sent: Value) 
         "resource": {"group": group, "version": "v1", "resource": "probes"},
         "oldObject": object(stored), "object": object(sent),
     });
-    let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
-    let response = webhook.post("/mutate/nullify", review.to_string()).await.json()["response"].take();
-    let Some(patch) = response["patch"].as_str() else { return false };
+    let review =
+        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
+    let response = webhook
+        .post("/mutate/nullify", review.to_string())
+        .await
+        .json()["response"]
+        .take();
+    let Some(patch) = response["patch"].as_str() else {
+        return false;
+    };
     let patch = base64::Engine::decode(&base64::prelude::BASE64_STANDARD, patch).unwrap();
     let mut result = request["object"].clone();
-    json_patch::patch(&mut result, &serde_json::from_slice::<json_patch::Patch>(&patch).unwrap()).unwrap();
+    json_patch::patch(
+        &mut result,
+        &serde_json::from_slice::<json_patch::Patch>(&patch).unwrap(),
+    )
+    .unwrap();
     result == request["oldObject"]
 }
 
 async fn is_unordered(webhook: &Webhook, kind: &str, list: &str) -> bool {
-    is_spelling(webhook, kind, json!({list: ["a", "b"]}), json!({list: ["b", "a"]})).await
+    is_spelling(
+        webhook,
+        kind,
+        json!({list: ["a", "b"]}),
+        json!({list: ["b", "a"]}),
+    )
+    .await
 }
 
 async fn is_quantity(webhook: &Webhook, kind: &str, field: &str) -> bool {
-    is_spelling(webhook, kind, json!({field: "1Gi"}), json!({field: "1073741824"})).await
+    is_spelling(
+        webhook,
+        kind,
+        json!({field: "1Gi"}),
+        json!({field: "1073741824"}),
+    )
+    .await
 }
 
 /// Whether this merge patch leaves the object's `resourceVersion` where it was.
 async fn is_held(objects: &Objects, name: &str, patch: Value) -> bool {
     let before = objects.get(name).await.ok();
-    objects.merge(name, patch).await.ok()["metadata"]["resourceVersion"] == before["metadata"]["resourceVersion"]
+    objects.merge(name, patch).await.ok()["metadata"]["resourceVersion"]
+        == before["metadata"]["resourceVersion"]
 }

@@ -9,7 +9,9 @@ use crate::support::{Objects, eventually, eventually_some, let_a_second_pass, sh
 pub async fn until_judged(policies: &Objects, name: &str) -> Value {
     eventually_some("the policy has a current status", async || {
         let policy = policies.get(name).await.ok();
-        (policy["status"]["conditions"][0]["observedGeneration"] == policy["metadata"]["generation"]).then_some(policy)
+        (policy["status"]["conditions"][0]["observedGeneration"]
+            == policy["metadata"]["generation"])
+            .then_some(policy)
     })
     .await
 }
@@ -19,49 +21,124 @@ async fn a_policy_is_followed_from_creation_to_deletion() {
     let cluster = shared().await;
     let kind = cluster.define(crd("Router", json!({}), json!({}))).await;
     let routers = cluster.objects(&kind, &cluster.namespace("nullify").await);
-    routers.create(json!({"metadata": {"name": "a"}, "spec": {"hosts": ["a", "b"], "peers": ["a", "b"]}})).await.ok();
+    routers
+        .create(
+            json!({"metadata": {"name": "a"}, "spec": {"hosts": ["a", "b"], "peers": ["a", "b"]}}),
+        )
+        .await
+        .ok();
     let_a_second_pass().await;
-    let holds = async |list: &str| is_held(&routers, "a", json!({"spec": {list: ["b", "a"]}})).await;
-    let apply = async |policy: Value| cluster.kubectl_with_input(&["apply", "-f", "-"], &policy.to_string()).await.ok();
+    let holds =
+        async |list: &str| is_held(&routers, "a", json!({"spec": {list: ["b", "a"]}})).await;
+    let apply = async |policy: Value| {
+        cluster
+            .kubectl_with_input(&["apply", "-f", "-"], &policy.to_string())
+            .await
+            .ok()
+    };
 
     apply(unordered("Router", "hosts")).await;
-    cluster.kubectl(&["wait", "--for=condition=Accepted", "--timeout=100s", "writepolicy/router"]).await.ok();
+    cluster
+        .kubectl(&[
+            "wait",
+            "--for=condition=Accepted",
+            "--timeout=100s",
+            "writepolicy/router",
+        ])
+        .await
+        .ok();
     assert!(holds("hosts").await);
-    let table = cluster.kubectl(&["get", "writepolicy", "router"]).await.ok();
+    let table = cluster
+        .kubectl(&["get", "writepolicy", "router"])
+        .await
+        .ok();
     let cells: Vec<_> = table.split_whitespace().collect();
-    assert_eq!(cells[..6], ["NAME", "KINDS", "RULES", "ACCEPTED", "AGE", "MESSAGE"]);
-    assert_eq!(cells[6..10], ["router", &format!("Router.{}", group_of("Router")), "1", "True"]);
+    assert_eq!(
+        cells[..6],
+        ["NAME", "KINDS", "RULES", "ACCEPTED", "AGE", "MESSAGE"]
+    );
+    assert_eq!(
+        cells[6..10],
+        [
+            "router",
+            &format!("Router.{}", group_of("Router")),
+            "1",
+            "True"
+        ]
+    );
 
     apply(unordered("Router", "peers")).await;
-    cluster.kubectl(&["wait", "--for=condition=Accepted", "--timeout=100s", "writepolicy/router"]).await.ok();
+    cluster
+        .kubectl(&[
+            "wait",
+            "--for=condition=Accepted",
+            "--timeout=100s",
+            "writepolicy/router",
+        ])
+        .await
+        .ok();
     assert!(holds("peers").await && !holds("hosts").await);
 
     write_policies(cluster).delete("router").await.ok();
-    eventually("the policy is gone", async || !is_unordered(&cluster.webhook, "Router", "peers").await).await;
+    eventually("the policy is gone", async || {
+        !is_unordered(&cluster.webhook, "Router", "peers").await
+    })
+    .await;
     assert!(!holds("peers").await);
 }
 
 #[tokio::test]
 async fn kubectl_apply_refuses_an_invalid_policy_with_the_rule_and_the_cause() {
     let cluster = shared().await;
-    let volatile = |key: &str, value: &str| json!({"path": "status.b", "treatAs": "volatile", key: value});
+    let volatile =
+        |key: &str, value: &str| json!({"path": "status.b", "treatAs": "volatile", key: value});
     let mistakes = [
         // The API server finds these by itself, and counts rules from 0.
-        (json!({"path": "status.b", "treatAs": "volatil"}), r#"spec.rules[1].treatAs: Unsupported value: "volatil""#),
-        (json!({"treatAs": "json"}), "spec.rules[1].path: Required value"),
-        (json!({"path": "status.b", "treatAs": "json", "tolerance": "5%"}), "tolerance needs treatAs: volatile"),
-        (json!({"path": "status.b", "treatAs": "delimited"}), "needs a separator"),
+        (
+            json!({"path": "status.b", "treatAs": "volatil"}),
+            r#"spec.rules[1].treatAs: Unsupported value: "volatil""#,
+        ),
+        (
+            json!({"treatAs": "json"}),
+            "spec.rules[1].path: Required value",
+        ),
+        (
+            json!({"path": "status.b", "treatAs": "json", "tolerance": "5%"}),
+            "tolerance needs treatAs: volatile",
+        ),
+        (
+            json!({"path": "status.b", "treatAs": "delimited"}),
+            "needs a separator",
+        ),
         // These need the compiler.
-        (volatile("path", "status.b[0]"), "rule 2 (status.b[0]): path:"),
+        (
+            volatile("path", "status.b[0]"),
+            "rule 2 (status.b[0]): path:",
+        ),
         (volatile("mask", "(unclosed"), "rule 2 (status.b): mask:"),
-        (volatile("maxStaleness", "1d"), r#"rule 2 (status.b): maxStaleness: "1d""#),
-        (volatile("tolerence", "5%"), "rule 2 (status.b): unknown field `tolerence`"),
+        (
+            volatile("maxStaleness", "1d"),
+            r#"rule 2 (status.b): maxStaleness: "1d""#,
+        ),
+        (
+            volatile("tolerence", "5%"),
+            "rule 2 (status.b): unknown field `tolerence`",
+        ),
     ];
     for (rule, expected) in mistakes {
-        let document = policy("Refused", json!([{"path": "spec.a", "treatAs": "json"}, rule])).to_string();
+        let document = policy(
+            "Refused",
+            json!([{"path": "spec.a", "treatAs": "json"}, rule]),
+        )
+        .to_string();
         // Without kubectl's own check, as Helm and Argo CD send it.
-        let output = cluster.kubectl_with_input(&["apply", "--validate=false", "-f", "-"], &document).await;
-        assert!(output.code == Some(1) && output.stderr.contains(expected), "{expected}: {output:?}");
+        let output = cluster
+            .kubectl_with_input(&["apply", "--validate=false", "-f", "-"], &document)
+            .await;
+        assert!(
+            output.code == Some(1) && output.stderr.contains(expected),
+            "{expected}: {output:?}"
+        );
     }
     assert_eq!(write_policies(cluster).get("refused").await.code, 404);
 }
@@ -76,19 +153,35 @@ async fn the_api_server_accepts_every_option_that_the_compiler_does() {
         {"path": "spec.e", "treatAs": "quantity", "rewrite": true},
     ]);
     let mut document = policy("Complete", rules);
-    (document["spec"]["stamp"], document["spec"]["match"][0]["namespaces"]) = (false.into(), json!(["a"]));
-    assert_eq!(write_policies(shared().await).dry_run().create(document.clone()).await.ok()["spec"], document["spec"]);
+    (
+        document["spec"]["stamp"],
+        document["spec"]["match"][0]["namespaces"],
+    ) = (false.into(), json!(["a"]));
+    assert_eq!(
+        write_policies(shared().await)
+            .dry_run()
+            .create(document.clone())
+            .await
+            .ok()["spec"],
+        document["spec"]
+    );
 }
 
 #[tokio::test]
 async fn kubectl_explain_describes_the_fields() {
     let cluster = shared().await;
     let text = eventually_some("the CRD's OpenAPI is published", async || {
-        let output = cluster.kubectl(&["explain", "writepolicy.spec.rules"]).await;
+        let output = cluster
+            .kubectl(&["explain", "writepolicy.spec.rules"])
+            .await;
         (output.code == Some(0)).then_some(output.stdout)
     })
     .await;
-    for expected in ["maxStaleness\t<string>", "how long a value may be held", "treatAs\t<string> -required-"] {
+    for expected in [
+        "maxStaleness\t<string>",
+        "how long a value may be held",
+        "treatAs\t<string> -required-",
+    ] {
         assert!(text.contains(expected), "{expected}: {text}");
     }
 }

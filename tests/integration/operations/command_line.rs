@@ -6,9 +6,14 @@ use crate::support::{Authority, Output, Scratch, fixpoint, run};
 
 #[track_caller]
 pub fn assert_one_line_error(output: &Output, parts: &[&str]) {
-    assert_eq!((output.code, output.stderr.lines().count()), (Some(2), 1), "{output:?}");
+    assert_eq!(
+        (output.code, output.stderr.lines().count()),
+        (Some(2), 1),
+        "{output:?}"
+    );
     assert!(
-        output.stderr.starts_with("error: ") && parts.iter().all(|part| output.stderr.contains(part)),
+        output.stderr.starts_with("error: ")
+            && parts.iter().all(|part| output.stderr.contains(part)),
         "{output:?}"
     );
 }
@@ -16,17 +21,34 @@ pub fn assert_one_line_error(output: &Output, parts: &[&str]) {
 #[tokio::test]
 async fn linked_as_a_kubectl_plugin_it_says_so_in_its_usage() {
     let files = Scratch::new();
-    std::os::unix::fs::symlink(fixpoint(&[]).get_program(), files.join("kubectl-fixpoint")).unwrap();
+    std::os::unix::fs::symlink(fixpoint(&[]).get_program(), files.join("kubectl-fixpoint"))
+        .unwrap();
     let mut plugin = Command::new(files.join("kubectl-fixpoint"));
     plugin.args(["stamp", "--help"]);
-    assert!(run(plugin, "").await.ok().contains("Usage: kubectl fixpoint stamp"));
-    assert!(run(fixpoint(&["stamp", "--help"]), "").await.ok().contains("Usage: fixpoint stamp"));
+    assert!(
+        run(plugin, "")
+            .await
+            .ok()
+            .contains("Usage: kubectl fixpoint stamp")
+    );
+    assert!(
+        run(fixpoint(&["stamp", "--help"]), "")
+            .await
+            .ok()
+            .contains("Usage: fixpoint stamp")
+    );
 }
 
 #[tokio::test]
 async fn completions_know_the_flags() {
     for shell in ["bash", "zsh", "fish"] {
-        assert!(run(fixpoint(&["completions", shell]), "").await.ok().contains("admin-listen"), "{shell}");
+        assert!(
+            run(fixpoint(&["completions", shell]), "")
+                .await
+                .ok()
+                .contains("admin-listen"),
+            "{shell}"
+        );
     }
 }
 
@@ -34,8 +56,18 @@ async fn completions_know_the_flags() {
 fn a_closed_pipe_ends_the_program_quietly() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let output = fixpoint(&["completions", "bash"]).stdout(writer).stderr(Stdio::piped()).output().unwrap();
-    assert_eq!((output.status.code(), String::from_utf8_lossy(&output.stderr)), (Some(0), "".into()));
+    let output = fixpoint(&["completions", "bash"])
+        .stdout(writer)
+        .stderr(Stdio::piped())
+        .output()
+        .unwrap();
+    assert_eq!(
+        (
+            output.status.code(),
+            String::from_utf8_lossy(&output.stderr)
+        ),
+        (Some(0), "".into())
+    );
 }
 
 #[tokio::test]
@@ -51,7 +83,10 @@ async fn serve_does_not_adopt_the_cluster_in_the_home_directory() {
 #[tokio::test]
 async fn serve_names_what_keeps_it_from_starting() {
     let (files, identity) = (Scratch::new(), Authority::new().issue());
-    let (certificate, key) = (files.write("tls.crt", identity.certificate), files.write("tls.key", identity.key));
+    let (certificate, key) = (
+        files.write("tls.crt", identity.certificate),
+        files.write("tls.key", identity.key),
+    );
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let taken = taken.local_addr().unwrap().to_string();
     let misspelt = files.write(
@@ -60,15 +95,33 @@ async fn serve_names_what_keeps_it_from_starting() {
           spec: {match: [{group: example.com, kind: Widget}], rules: [{path: status.a, treatAs: volatile, maxAge: 1m}]}}",
     );
     let cases: [(&[&str], &[&str]); 3] = [
-        (&["--admin-listen", &taken], &[&taken, "--admin-listen", "in use"]),
+        (
+            &["--admin-listen", &taken],
+            &[&taken, "--admin-listen", "in use"],
+        ),
         (&["--policy", &misspelt], &["misspelt.yaml", "maxAge"]),
-        (&["--kubeconfig", &files.join("absent")], &["kubeconfig", "absent"]),
+        (
+            &["--kubeconfig", &files.join("absent")],
+            &["kubeconfig", "absent"],
+        ),
     ];
     for (flags, parts) in cases {
-        let mut serve = fixpoint(&["serve", "--listen=127.0.0.1:0", "--tls-cert", &certificate, "--tls-key", &key]);
+        let mut serve = fixpoint(&[
+            "serve",
+            "--listen=127.0.0.1:0",
+            "--tls-cert",
+            &certificate,
+            "--tls-key",
+            &key,
+        ]);
         serve.args(flags);
         let mut output = run(serve, "").await;
-        output.stderr = output.stderr.lines().skip_while(|line| line.starts_with('{')).collect::<Vec<_>>().join("\n");
+        output.stderr = output
+            .stderr
+            .lines()
+            .skip_while(|line| line.starts_with('{'))
+            .collect::<Vec<_>>()
+            .join("\n");
         assert_one_line_error(&output, parts);
     }
 }

@@ -33,7 +33,11 @@ async fn writes_succeed_while_the_webhook_is_killed_or_hangs() {
     let tally = writer.finish().await;
     assert_eq!(tally.failures, [""; 0]);
     // The shipped timeout is 2 seconds. The API server's default of 10 would show, however busy the machine.
-    assert!((2..10).contains(&tally.slowest.as_secs()), "{:?}", tally.slowest);
+    assert!(
+        (2..10).contains(&tally.slowest.as_secs()),
+        "{:?}",
+        tally.slowest
+    );
 }
 
 #[tokio::test]
@@ -45,28 +49,53 @@ async fn watches_recover_when_the_api_server_restarts() {
     writer.until_more(|tally| tally.held).await;
 
     // One change for each watch: a CRD with a quantity, a policy, and the webhook configurations.
-    let mut crd = crate::support::ControlPlane::schemaless_crd("example.com", "Latecomer", Status::Inline);
+    let mut crd =
+        crate::support::ControlPlane::schemaless_crd("example.com", "Latecomer", Status::Inline);
     let quantity = json!({"x-kubernetes-int-or-string": true, "pattern": QUANTITY_PATTERN});
-    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"] = json!({"memory": quantity});
-    let latecomers = cluster.objects(&cluster.define(crd).await, &cluster.namespace("nullify").await);
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"] =
+        json!({"memory": quantity});
+    let latecomers = cluster.objects(
+        &cluster.define(crd).await,
+        &cluster.namespace("nullify").await,
+    );
     let rules = json!([{"path": "hosts", "treatAs": "unordered"}]);
     let spec = json!({"match": [{"group": "example.com", "kind": "Latecomer"}], "rules": rules});
-    let policies = cluster.objects(&Kind::new("fixpoint.dev/v1alpha1", "WritePolicy", "writepolicies"), "");
-    policies.create(json!({"metadata": {"name": "latecomers"}, "spec": spec})).await.ok();
-    let stored = latecomers.create(json!({"metadata": {"name": "a"}, "memory": "1Gi", "hosts": ["a", "b"]})).await.ok();
+    let policies = cluster.objects(
+        &Kind::new("fixpoint.dev/v1alpha1", "WritePolicy", "writepolicies"),
+        "",
+    );
+    policies
+        .create(json!({"metadata": {"name": "latecomers"}, "spec": spec}))
+        .await
+        .ok();
+    let stored = latecomers
+        .create(json!({"metadata": {"name": "a"}, "memory": "1Gi", "hosts": ["a", "b"]}))
+        .await
+        .ok();
     eventually("the new schema and the new policy apply", async || {
-        latecomers.dry_run().merge("a", json!({"memory": "1024Mi", "hosts": ["b", "a"]})).await.ok() == stored
+        latecomers
+            .dry_run()
+            .merge("a", json!({"memory": "1024Mi", "hosts": ["b", "a"]}))
+            .await
+            .ok()
+            == stored
     })
     .await;
     assert_ca_bundle_is_restored(&cluster).await;
 
     eventually("every watch is healthy", async || {
         let page = cluster.webhook.metrics().await.0;
-        let watches: Vec<_> = page.lines().filter(|line| line.starts_with("fixpoint_watch_healthy")).collect();
+        let watches: Vec<_> = page
+            .lines()
+            .filter(|line| line.starts_with("fixpoint_watch_healthy"))
+            .collect();
         watches.len() > 1 && watches.iter().all(|line| line.ends_with(" 1"))
     })
     .await;
-    assert!(!writer.finish().await.failures.is_empty(), "the writer must have met the outage");
+    assert!(
+        !writer.finish().await.failures.is_empty(),
+        "the writer must have met the outage"
+    );
 }
 
 /// As controller-gen writes it.
@@ -75,7 +104,14 @@ const QUANTITY_PATTERN: &str = r"^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGT
 fn memory_limit() -> u64 {
     let values = std::fs::read_to_string(repository("manifests/chart/values.yaml")).unwrap();
     let values: Value = serde_saphyr::from_str(&values).unwrap();
-    values["resources"]["limits"]["memory"].as_str().unwrap().strip_suffix("Mi").unwrap().parse::<u64>().unwrap() << 20
+    values["resources"]["limits"]["memory"]
+        .as_str()
+        .unwrap()
+        .strip_suffix("Mi")
+        .unwrap()
+        .parse::<u64>()
+        .unwrap()
+        << 20
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
@@ -89,32 +125,57 @@ async fn a_flood_stays_within_the_memory_limit_and_small_reviews_are_answered() 
         let mut not_tls = TcpStream::connect(webhook.address()).await.unwrap();
         not_tls.write_all(&[0xff; 100]).await.unwrap();
         silent.push(not_tls);
-        for beginning in ["POST /mutate/nul", "\0\0 no HTTP\r\n\r\n", &(request_head(100_000) + "{")] {
-            let mut stream = Connection::tls_stream(webhook.address(), &webhook.ca_pem).await.unwrap();
+        for beginning in [
+            "POST /mutate/nul",
+            "\0\0 no HTTP\r\n\r\n",
+            &(request_head(100_000) + "{"),
+        ] {
+            let mut stream = Connection::tls_stream(webhook.address(), &webhook.ca_pem)
+                .await
+                .unwrap();
             stream.write_all(beginning.as_bytes()).await.unwrap();
             slow.push(stream);
         }
     }
 
-    let (large, garbage) = (Bytes::from(large_review(6 << 20)), Bytes::from(vec![b'['; 6 << 20]));
+    let (large, garbage) = (
+        Bytes::from(large_review(6 << 20)),
+        Bytes::from(vec![b'['; 6 << 20]),
+    );
     let bodies = std::iter::repeat_n(large.clone(), 50).chain(std::iter::repeat_n(garbage, 5));
     let connections = join_all(bodies.map(async |body| (webhook.connect().await, body))).await;
-    let flood = tokio::spawn(join_all(connections.into_iter().map(async |(mut connection, body)| {
-        connection.post("/mutate/nullify", body).await.map(|response| response.code).ok()
-    })));
+    let flood = tokio::spawn(join_all(connections.into_iter().map(
+        async |(mut connection, body)| {
+            connection
+                .post("/mutate/nullify", body)
+                .await
+                .map(|response| response.code)
+                .ok()
+        },
+    )));
     while !flood.is_finished() {
-        let answer = webhook.post("/mutate/nullify", volatile_review("small").to_string()).await;
+        let answer = webhook
+            .post("/mutate/nullify", volatile_review("small").to_string())
+            .await;
         assert!(answer.json()["response"]["patch"].is_string());
         assert!(webhook.is_ready().await);
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
     let codes = flood.await.unwrap();
-    assert!(codes[..50].iter().all(|code| matches!(code, Some(200 | 408 | 503) | None)), "{codes:?}");
+    assert!(
+        codes[..50]
+            .iter()
+            .all(|code| matches!(code, Some(200 | 408 | 503) | None)),
+        "{codes:?}"
+    );
 
     let peak = webhook.process.peak_memory();
     println!("peak memory {} MiB, answers {codes:?}", peak >> 20);
     assert!(peak < memory_limit(), "{} MiB", peak >> 20);
-    eventually("the stalled clients are cut off", async || refused(webhook, "timeout").await >= 60.0).await;
+    eventually("the stalled clients are cut off", async || {
+        refused(webhook, "timeout").await >= 60.0
+    })
+    .await;
     assert_eq!(webhook.post("/mutate/nullify", large).await.code, 200);
     assert_eq!(writer.finish().await.failures, [""; 0]);
 }

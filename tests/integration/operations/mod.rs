@@ -39,10 +39,17 @@ fn volatile_review(name: &str) -> Value {
 
 /// The same, padded to a little over `bytes` with entries that both objects share.
 fn large_review(bytes: usize) -> String {
-    let entry = |index| format!(r#"{{"name":"resource-{index:07}","note":"{}"}}"#, "x".repeat(90));
+    let entry = |index| {
+        format!(
+            r#"{{"name":"resource-{index:07}","note":"{}"}}"#,
+            "x".repeat(90)
+        )
+    };
     let entries: Vec<_> = (0..bytes / 2 / 128 + 1).map(entry).collect();
     let padding = format!(r#""entries":[{}],"conditions""#, entries.join(","));
-    volatile_review("large").to_string().replace(r#""conditions""#, &padding)
+    volatile_review("large")
+        .to_string()
+        .replace(r#""conditions""#, &padding)
 }
 
 /// The head of a request, for sending what a proper client would not.
@@ -51,11 +58,21 @@ fn request_head(length: usize) -> String {
 }
 
 async fn refused(webhook: &Webhook, reason: &str) -> f64 {
-    webhook.metrics().await.sum("fixpoint_refused_requests_total", &[("reason", reason)])
+    webhook
+        .metrics()
+        .await
+        .sum("fixpoint_refused_requests_total", &[("reason", reason)])
 }
 
 /// Waits for the first log record with this text in this field.
 async fn record_with(webhook: &Webhook, field: &str, text: &str) -> Value {
-    let matches = |record: &Value| record[field].as_str().is_some_and(|value| value.contains(text));
-    eventually_some(&format!("{field} {text} is logged"), async || webhook.records().into_iter().find(matches)).await
+    let matches = |record: &Value| {
+        record[field]
+            .as_str()
+            .is_some_and(|value| value.contains(text))
+    };
+    eventually_some(&format!("{field} {text} is logged"), async || {
+        webhook.records().into_iter().find(matches)
+    })
+    .await
 }

@@ -36,13 +36,28 @@ pub struct Writer {
 impl Writer {
     /// Starts writing in a fresh `nullify` namespace, and returns once writes are being held.
     pub async fn start(plane: &ControlPlane) -> Self {
-        let widgets = plane.objects(&plane.crd("Ledger", Status::Subresource).await, &plane.namespace("nullify").await);
-        widgets.create(json!({"metadata": {"name": NAME}})).await.ok();
-        widgets.status().merge(NAME, json!({"status": status(0)})).await.ok();
+        let widgets = plane.objects(
+            &plane.crd("Ledger", Status::Subresource).await,
+            &plane.namespace("nullify").await,
+        );
+        widgets
+            .create(json!({"metadata": {"name": NAME}}))
+            .await
+            .ok();
+        widgets
+            .status()
+            .merge(NAME, json!({"status": status(0)}))
+            .await
+            .ok();
         let tally = Arc::<Mutex<Tally>>::default();
         let failed_calls_before = failed_calls(plane).await;
         let task = tokio::spawn(write(widgets.clone(), tally.clone()));
-        let writer = Self { widgets, tally, task, failed_calls_before };
+        let writer = Self {
+            widgets,
+            tally,
+            task,
+            failed_calls_before,
+        };
         writer.until_more(|tally| tally.held).await;
         writer
     }
@@ -61,9 +76,17 @@ impl Writer {
         self.task.await.unwrap();
         let tally = self.tally.lock().unwrap().clone();
         let stored = self.widgets.get(NAME).await.ok();
-        let lost: Vec<_> = tally.acknowledged.iter().filter(|pointer| stored.pointer(pointer).is_none()).collect();
+        let lost: Vec<_> = tally
+            .acknowledged
+            .iter()
+            .filter(|pointer| stored.pointer(pointer).is_none())
+            .collect();
         assert!(lost.is_empty(), "acknowledged but not stored: {lost:?}");
-        assert!(tally.clipped.is_empty(), "stored without their volatile part: {:?}", tally.clipped);
+        assert!(
+            tally.clipped.is_empty(),
+            "stored without their volatile part: {:?}",
+            tally.clipped
+        );
         tally
     }
 
@@ -78,7 +101,10 @@ impl Writer {
 
 /// How many webhook calls have failed, by the API server's count.
 pub async fn failed_calls(plane: &ControlPlane) -> f64 {
-    plane.api_server_metrics().await.sum("apiserver_admission_webhook_fail_open_count", &[])
+    plane
+        .api_server_metrics()
+        .await
+        .sum("apiserver_admission_webhook_fail_open_count", &[])
 }
 
 /// In turn: a volatile change, a real one to the status with a volatile one beside it, a volatile one, a real one to
@@ -90,7 +116,11 @@ async fn write(widgets: Objects, tally: Arc<Mutex<Tally>>) {
         if let Some(part) = real_part {
             patch[part][&key] = true.into();
         }
-        let target = if real_part == Some("spec") { widgets.clone() } else { widgets.status() };
+        let target = if real_part == Some("spec") {
+            widgets.clone()
+        } else {
+            widgets.status()
+        };
         let began = Instant::now();
         let reply = target.merge(NAME, patch).await;
         let has_new_time = reply.body["status"]["conditions"] == status(step)["conditions"];
@@ -98,7 +128,11 @@ async fn write(widgets: Objects, tally: Arc<Mutex<Tally>>) {
             let mut tally = tally.lock().unwrap();
             tally.slowest = tally.slowest.max(began.elapsed());
             match real_part {
-                _ if !reply.is_ok() => tally.failures.push(format!("{}: {}", reply.code, reply.message())),
+                _ if !reply.is_ok() => {
+                    tally
+                        .failures
+                        .push(format!("{}: {}", reply.code, reply.message()))
+                }
                 Some("status") if !has_new_time => tally.clipped.push(step),
                 Some(part) => tally.acknowledged.push(format!("/{part}/{key}")),
                 None if has_new_time => tally.unheld += 1,

@@ -7,14 +7,21 @@ use super::{documents, helm, items, the};
 use crate::support::{Authority, Output, Scratch, fixpoint, run};
 
 pub async fn render(values: &Value) -> Output {
-    let args = ["template", "fixpoint", "manifests/chart", "--namespace=platform", "--values=-"];
+    let args = [
+        "template",
+        "fixpoint",
+        "manifests/chart",
+        "--namespace=platform",
+        "--values=-",
+    ];
     run(helm(&Scratch::new(), &args), &values.to_string()).await
 }
 
 /// Between them these set every value.
 pub fn optional_values() -> [Value; 3] {
     let peers = json!([{"ipBlock": {"cidr": "192.0.2.0/24"}}]);
-    let apart = json!({"topologyKey": "rack", "labelSelector": {"matchLabels": {"team": "platform"}}});
+    let apart =
+        json!({"topologyKey": "rack", "labelSelector": {"matchLabels": {"team": "platform"}}});
     let everything = json!({
         "image": "registry.example.com/fixpoint:1",
         "imagePullPolicy": "Always",
@@ -45,8 +52,13 @@ pub fn optional_values() -> [Value; 3] {
         "networkPolicy": {"enabled": true, "webhookFrom": peers, "metricsFrom": peers, "apiServerTo": peers},
     });
     let issuer = json!({"source": "certManager", "issuerRef": {"kind": "ClusterIssuer", "name": "internal"}});
-    let secret = json!({"source": "secret", "secretName": "mine", "caBundle": Authority::new().pem()});
-    [everything, json!({"tls": issuer, "networkPolicy": {"enabled": true}}), json!({"tls": secret})]
+    let secret =
+        json!({"source": "secret", "secretName": "mine", "caBundle": Authority::new().pem()});
+    [
+        everything,
+        json!({"tls": issuer, "networkPolicy": {"enabled": true}}),
+        json!({"tls": secret}),
+    ]
 }
 
 fn container(objects: &[Value]) -> &Value {
@@ -55,21 +67,39 @@ fn container(objects: &[Value]) -> &Value {
 
 #[tokio::test]
 async fn helm_finds_nothing_to_warn_of() {
-    run(helm(&Scratch::new(), &["lint", "--strict", "manifests/chart"]), "").await.ok();
+    run(
+        helm(&Scratch::new(), &["lint", "--strict", "manifests/chart"]),
+        "",
+    )
+    .await
+    .ok();
 }
 
 #[tokio::test]
 async fn the_binary_takes_the_arguments_that_the_pod_gives_it() {
     for values in optional_values().iter().chain([&json!({})]) {
         let objects = documents(&render(values).await.ok());
-        let args: Vec<_> = items(&container(&objects)["args"]).map(|arg| arg.as_str().unwrap()).collect();
+        let args: Vec<_> = items(&container(&objects)["args"])
+            .map(|arg| arg.as_str().unwrap())
+            .collect();
         // Arguments are checked in order, so a last `--help` stops it just short of serving.
-        run(fixpoint(&[&args[..], &["--help"]].concat()), "").await.ok();
+        run(fixpoint(&[&args[..], &["--help"]].concat()), "")
+            .await
+            .ok();
 
-        let mounts: Vec<_> =
-            items(&container(&objects)["volumeMounts"]).map(|it| it["mountPath"].as_str().unwrap()).collect();
-        for path in args.iter().filter_map(|arg| arg.split_once('=')).map(|it| it.1).filter(|it| it.starts_with('/')) {
-            assert!(mounts.iter().any(|mount| path.starts_with(mount)), "{path} is not mounted");
+        let mounts: Vec<_> = items(&container(&objects)["volumeMounts"])
+            .map(|it| it["mountPath"].as_str().unwrap())
+            .collect();
+        for path in args
+            .iter()
+            .filter_map(|arg| arg.split_once('='))
+            .map(|it| it.1)
+            .filter(|it| it.starts_with('/'))
+        {
+            assert!(
+                mounts.iter().any(|mount| path.starts_with(mount)),
+                "{path} is not mounted"
+            );
         }
     }
 }
@@ -77,24 +107,55 @@ async fn the_binary_takes_the_arguments_that_the_pod_gives_it() {
 #[tokio::test]
 async fn values_reach_every_object_that_depends_on_them() {
     let objects = documents(&render(&optional_values()[0]).await.ok());
-    let named = |name: &str| objects.iter().find(|object| object["metadata"]["name"] == name).expect(name);
+    let named = |name: &str| {
+        objects
+            .iter()
+            .find(|object| object["metadata"]["name"] == name)
+            .expect(name)
+    };
 
     assert_eq!(container(&objects)["args"][1], "--listen=[::]:10250");
-    assert_eq!(container(&objects)["ports"][0], json!({"name": "webhook", "containerPort": 10250}));
-    assert_eq!(the("NetworkPolicy", &objects)["spec"]["ingress"][0]["ports"], json!([{"port": 10250}]));
+    assert_eq!(
+        container(&objects)["ports"][0],
+        json!({"name": "webhook", "containerPort": 10250})
+    );
+    assert_eq!(
+        the("NetworkPolicy", &objects)["spec"]["ingress"][0]["ports"],
+        json!([{"port": 10250}])
+    );
 
     let configuration = named("zzz-fixpoint");
-    let excluded = &configuration["webhooks"][0]["namespaceSelector"]["matchExpressions"][1]["values"];
+    let excluded =
+        &configuration["webhooks"][0]["namespaceSelector"]["matchExpressions"][1]["values"];
     assert_eq!(*excluded, json!(["kube-system", "platform", "123", "no"]));
-    assert_eq!(configuration["metadata"]["annotations"]["cert-manager.io/inject-ca-from"], "platform/fixpoint-serving");
-    let (certificate, pod) = (&named("fixpoint-serving")["spec"], &the("Deployment", &objects)["spec"]["template"]);
+    assert_eq!(
+        configuration["metadata"]["annotations"]["cert-manager.io/inject-ca-from"],
+        "platform/fixpoint-serving"
+    );
+    let (certificate, pod) = (
+        &named("fixpoint-serving")["spec"],
+        &the("Deployment", &objects)["spec"]["template"],
+    );
     assert_eq!(certificate["dnsNames"], json!(["fixpoint.platform.svc"]));
-    assert_eq!(certificate["secretName"], pod["spec"]["volumes"][0]["secret"]["secretName"]);
+    assert_eq!(
+        certificate["secretName"],
+        pod["spec"]["volumes"][0]["secret"]["secretName"]
+    );
 
-    let policies = Policy::parse_all(named("fixpoint-policies")["data"]["widgets.yaml"].as_str().unwrap()).unwrap();
+    let policies = Policy::parse_all(
+        named("fixpoint-policies")["data"]["widgets.yaml"]
+            .as_str()
+            .unwrap(),
+    )
+    .unwrap();
     assert_eq!(policies[0].name(), "widgets");
-    let dashboard = named("fixpoint-dashboard")["data"]["fixpoint.json"].as_str().unwrap();
-    assert_eq!(dashboard, super::read("manifests/chart/files/dashboard.json"));
+    let dashboard = named("fixpoint-dashboard")["data"]["fixpoint.json"]
+        .as_str()
+        .unwrap();
+    assert_eq!(
+        dashboard,
+        super::read("manifests/chart/files/dashboard.json")
+    );
     assert_eq!(
         the("PrometheusRule", &objects)["spec"],
         documents(&super::read("manifests/chart/files/alerts.yaml"))[0]
@@ -105,9 +166,17 @@ async fn values_reach_every_object_that_depends_on_them() {
 async fn with_certificates_from_elsewhere_it_has_no_right_to_secrets_or_webhook_configurations() {
     for values in optional_values() {
         let objects = documents(&render(&values).await.ok());
-        let rules: Vec<_> = objects.iter().flat_map(|object| items(&object["rules"])).collect();
+        let rules: Vec<_> = objects
+            .iter()
+            .flat_map(|object| items(&object["rules"]))
+            .collect();
         let rules = json!(rules).to_string();
-        assert!(rules.contains("writepolicies") && !rules.contains("secrets") && !rules.contains("webhook"), "{rules}");
+        assert!(
+            rules.contains("writepolicies")
+                && !rules.contains("secrets")
+                && !rules.contains("webhook"),
+            "{rules}"
+        );
     }
 }
 
@@ -118,11 +187,21 @@ async fn a_wrong_value_is_refused_by_name() {
         (json!({"log": {"level": "verbose"}}), "level"),
         (json!({"webhookPort": 443}), "webhookPort"),
         (json!({"tls": {"source": "cert-manager"}}), "certManager"),
-        (json!({"tls": {"source": "secret", "caBundle": "x"}}), "tls.secretName"),
-        (json!({"tls": {"source": "secret", "secretName": "x"}}), "tls.caBundle"),
+        (
+            json!({"tls": {"source": "secret", "caBundle": "x"}}),
+            "tls.secretName",
+        ),
+        (
+            json!({"tls": {"source": "secret", "secretName": "x"}}),
+            "tls.caBundle",
+        ),
         (json!({"policies": {"widgets": {"rules": []}}}), "match"),
     ] {
         let output = render(&values).await;
-        assert!(output.code != Some(0) && output.stderr.contains(name), "{values}: {}", output.stderr);
+        assert!(
+            output.code != Some(0) && output.stderr.contains(name),
+            "{values}: {}",
+            output.stderr
+        );
     }
 }

@@ -17,7 +17,10 @@ use crate::support::{Scratch, repository, tool};
 
 fn documents(yaml: &str) -> Vec<Value> {
     let documents: Vec<Value> = serde_saphyr::from_multiple(yaml).expect("valid YAML");
-    documents.into_iter().filter(|document| !document.is_null()).collect()
+    documents
+        .into_iter()
+        .filter(|document| !document.is_null())
+        .collect()
 }
 
 fn read(path: &str) -> String {
@@ -30,7 +33,10 @@ fn shipped() -> Vec<Value> {
 
 #[track_caller]
 fn the<'a>(kind: &str, objects: &'a [Value]) -> &'a Value {
-    objects.iter().find(|object| object["kind"] == kind).unwrap_or_else(|| panic!("there is no {kind}"))
+    objects
+        .iter()
+        .find(|object| object["kind"] == kind)
+        .unwrap_or_else(|| panic!("there is no {kind}"))
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
@@ -40,6 +46,10 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 /// Helm, cut off from the settings and the cluster of the person who runs the tests.
 fn helm(home: &Scratch, args: &[&str]) -> Command {
     let mut command = Command::new(tool("helm"));
-    command.args(args).env_clear().env("HOME", home.path()).current_dir(repository(""));
+    command
+        .args(args)
+        .env_clear()
+        .env("HOME", home.path())
+        .current_dir(repository(""));
     command
 }

@@ -18,11 +18,21 @@ async fn make_deploy_changes_the_image_and_nothing_else() {
     const IMAGE: &str = "registry.example.com:5000/team/fixpoint@sha256:abc";
     let (files, mut make) = (Scratch::new(), Command::new("make"));
     let kubectl = executable(&files, "kubectl", r#"if [ "$1" = apply ]; then cat; fi"#).await;
-    make.args(["--silent", "deploy", &format!("IMAGE={IMAGE}"), &format!("KUBECTL={kubectl}")]);
-    make.current_dir(repository("")).env_remove("MAKEFLAGS").env_remove("MAKELEVEL");
+    make.args([
+        "--silent",
+        "deploy",
+        &format!("IMAGE={IMAGE}"),
+        &format!("KUBECTL={kubectl}"),
+    ]);
+    make.current_dir(repository(""))
+        .env_remove("MAKEFLAGS")
+        .env_remove("MAKELEVEL");
 
     let mut expected = shipped();
-    let deployment = expected.iter_mut().find(|object| object["kind"] == "Deployment").unwrap();
+    let deployment = expected
+        .iter_mut()
+        .find(|object| object["kind"] == "Deployment")
+        .unwrap();
     deployment["spec"]["template"]["spec"]["containers"][0]["image"] = IMAGE.into();
     assert!(documents(&run(make, "").await.ok()) == expected);
 }
@@ -30,19 +40,33 @@ async fn make_deploy_changes_the_image_and_nothing_else() {
 #[test]
 fn the_chart_and_the_default_image_have_the_crates_version() {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
-    assert_eq!(documents(&read("manifests/chart/Chart.yaml"))[0]["version"], VERSION);
+    assert_eq!(
+        documents(&read("manifests/chart/Chart.yaml"))[0]["version"],
+        VERSION
+    );
     let pod = the("Deployment", &shipped())["spec"]["template"]["spec"].clone();
     assert_eq!(pod["containers"][0]["image"], format!("fixpoint:{VERSION}"));
 }
 
 #[tokio::test]
 async fn cargo_finds_all_it_needs_in_the_images_build_context() {
-    let (context, mut copy, mut cargo) = (Scratch::new(), Command::new("cp"), Command::new(env!("CARGO")));
-    copy.arg("-R").args(read(".dockerignore").lines().filter_map(|line| line.strip_prefix('!')).map(repository));
+    let (context, mut copy, mut cargo) = (
+        Scratch::new(),
+        Command::new("cp"),
+        Command::new(env!("CARGO")),
+    );
+    copy.arg("-R").args(
+        read(".dockerignore")
+            .lines()
+            .filter_map(|line| line.strip_prefix('!'))
+            .map(repository),
+    );
     copy.arg(context.path());
     run(copy, "").await.ok();
     // Asked for a binary that is not there, cargo checks the manifest's targets and then compiles nothing.
-    cargo.args(["build", "--offline", "--locked", "--bin=none"]).current_dir(context.path());
+    cargo
+        .args(["build", "--offline", "--locked", "--bin=none"])
+        .current_dir(context.path());
     let complaint = run(cargo, "").await.stderr;
     assert!(complaint.contains("no bin target named"), "{complaint}");
 }

@@ -10,7 +10,10 @@ pub struct Dice(TestRng);
 impl Dice {
     pub fn new(seed: u64) -> Self {
         // XorShift's first numbers follow a small seed too closely.
-        Self(TestRng::from_seed(RngAlgorithm::XorShift, &Sha256::digest(seed.to_le_bytes())[..16]))
+        Self(TestRng::from_seed(
+            RngAlgorithm::XorShift,
+            &Sha256::digest(seed.to_le_bytes())[..16],
+        ))
     }
 
     pub fn below(&mut self, bound: usize) -> usize {
@@ -37,8 +40,9 @@ impl Dice {
         let comma = format!("{space},{space}");
         match value {
             Value::Object(members) => {
-                let member =
-                    |(key, value): (&String, _)| format!("{}{space}:{space}{}", self.quote(key), self.scrawl(value));
+                let member = |(key, value): (&String, _)| {
+                    format!("{}{space}:{space}{}", self.quote(key), self.scrawl(value))
+                };
                 let mut members: Vec<_> = members.iter().map(member).collect();
                 self.shuffle(&mut members);
                 format!("{{{space}{}{space}}}", members.join(&comma))
@@ -46,7 +50,11 @@ impl Dice {
             Value::Array(items) => {
                 format!(
                     "[{space}{}{space}]",
-                    items.iter().map(|item| self.scrawl(item)).collect::<Vec<_>>().join(&comma)
+                    items
+                        .iter()
+                        .map(|item| self.scrawl(item))
+                        .collect::<Vec<_>>()
+                        .join(&comma)
                 )
             }
             Value::String(text) => self.quote(text),
@@ -56,7 +64,12 @@ impl Dice {
 
     fn quote(&mut self, text: &str) -> String {
         match self.below(6) {
-            0 => format!("\"{}\"", text.encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect::<String>()),
+            0 => format!(
+                "\"{}\"",
+                text.encode_utf16()
+                    .map(|unit| format!("\\u{unit:04x}"))
+                    .collect::<String>()
+            ),
             1 => Value::from(text).to_string().replace('/', "\\/"),
             _ => Value::from(text).to_string(),
         }

@@ -14,7 +14,12 @@ const ITEMS: usize = 5000;
 /// A write that permutes every list in `stored`, at every depth.
 fn permuting(stored: Value) -> Write {
     let (mut sent, mut dice) = (stored.clone(), Dice::new(1));
-    visit(&mut sent, &[], &mut |value, _| value.as_array_mut().into_iter().for_each(|items| dice.shuffle(items)));
+    visit(&mut sent, &[], &mut |value, _| {
+        value
+            .as_array_mut()
+            .into_iter()
+            .for_each(|items| dice.shuffle(items))
+    });
     let mut write = Write::plain(stored, sent);
     let metadata = json!({"managedFields": write.manager.record(&Value::Null, &write.stored, 1)});
     (write.stored["metadata"], write.sent["metadata"]) = (metadata.clone(), metadata);
@@ -25,7 +30,10 @@ fn permuting(stored: Value) -> Write {
 fn assert_held(write: &Write, outcome: Outcome) {
     let answer = write.mutated();
     assert_eq!(answer.outcome, outcome);
-    assert!(answer.admitted == write.stored, "the result is not the stored object");
+    assert!(
+        answer.admitted == write.stored,
+        "the result is not the stored object"
+    );
 }
 
 #[test]
@@ -39,13 +47,15 @@ fn nested_unordered_lists_are_a_spelling_until_two_items_trade_a_value() {
     write.sent["spec"]["groups"] = write.stored["spec"]["groups"].clone();
     write.sent["spec"]["groups"][0]["hosts"] = json!([own(0), own(1), "shared"]);
     write.sent["spec"]["groups"][1]["hosts"] = json!(["shared", "shared", "shared"]);
-    assert_eq!(write.mutated().outcome, Outcome::Judged(Verdict::Significant));
+    assert_eq!(
+        write.mutated().outcome,
+        Outcome::Judged(Verdict::Significant)
+    );
 }
 
 #[test]
 fn nested_status_lists_are_volatile_until_one_item_changes() {
-    let pool =
-        |index| json!({"name": format!("pool-{index}"), "zones": ["a", "b", "c"], "lastUpdated": seconds_ago(2)});
+    let pool = |index| json!({"name": format!("pool-{index}"), "zones": ["a", "b", "c"], "lastUpdated": seconds_ago(2)});
     let mut write = permuting(json!({"status": {"pools": Value::from_iter((0..ITEMS).map(pool))}}));
     for pool in write.sent["status"]["pools"].as_array_mut().unwrap() {
         pool["lastUpdated"] = seconds_ago(0);
@@ -55,5 +65,8 @@ fn nested_status_lists_are_volatile_until_one_item_changes() {
     write.sent["status"]["pools"][ITEMS - 1]["zones"] = json!(["a", "b", "b"]);
     let answer = write.mutated();
     assert_eq!(answer.outcome, Outcome::Judged(Verdict::Significant));
-    assert!(answer.admitted["status"] == write.sent["status"], "the status is not stored as sent");
+    assert!(
+        answer.admitted["status"] == write.sent["status"],
+        "the status is not stored as sent"
+    );
 }

@@ -20,22 +20,45 @@ use self::review::Reviewed;
 use self::write::Write;
 
 fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("FIXPOINT_PROPERTY_CASES").map_or(1000, |cases| cases.parse().expect("a number of cases"))
+    0..std::env::var("FIXPOINT_PROPERTY_CASES")
+        .map_or(1000, |cases| cases.parse().expect("a number of cases"))
 }
 
 /// Each generated write, with the mutating webhook's answer. Making it checks that the patch applies.
-static WRITES: LazyLock<Vec<(Write, Reviewed)>> =
-    LazyLock::new(|| seeds().map(Write::generate).map(|write| (write.clone(), write.mutated())).collect());
+static WRITES: LazyLock<Vec<(Write, Reviewed)>> = LazyLock::new(|| {
+    seeds()
+        .map(Write::generate)
+        .map(|write| (write.clone(), write.mutated()))
+        .collect()
+});
 
 /// Checks the writes that `applies` picks, and shows the smallest that fails.
 #[track_caller]
-fn for_writes(applies: impl Fn(&Write, &Reviewed) -> bool, check: impl Fn(&Write, &Reviewed) -> Result<(), String>) {
-    let picked: Vec<_> = WRITES.iter().zip(seeds()).filter(|((write, answer), _)| applies(write, answer)).collect();
-    assert!(picked.len() >= 20, "only {} writes are of this sort", picked.len());
+fn for_writes(
+    applies: impl Fn(&Write, &Reviewed) -> bool,
+    check: impl Fn(&Write, &Reviewed) -> Result<(), String>,
+) {
+    let picked: Vec<_> = WRITES
+        .iter()
+        .zip(seeds())
+        .filter(|((write, answer), _)| applies(write, answer))
+        .collect();
+    assert!(
+        picked.len() >= 20,
+        "only {} writes are of this sort",
+        picked.len()
+    );
     let mut failures = Vec::new();
     for ((write, answer), seed) in picked {
         if let Err(why) = check(write, answer) {
-            let Write { stored, sent, target, mode, manager, .. } = write;
+            let Write {
+                stored,
+                sent,
+                target,
+                mode,
+                manager,
+                ..
+            } = write;
             let Reviewed { outcome, patch, .. } = answer;
             failures.push(format!(
                 "seed {seed}: {why}\n{target:?} {mode:?} {manager:?}\nstored {stored}\nsent   {sent}\n{outcome:?} {patch}"
@@ -51,11 +74,19 @@ fn ensure(holds: bool, otherwise: &str) -> Result<(), String> {
     if holds { Ok(()) } else { Err(otherwise.into()) }
 }
 
-fn equal<T: PartialEq + serde::Serialize>(what: &str, actual: T, expected: T) -> Result<(), String> {
+fn equal<T: PartialEq + serde::Serialize>(
+    what: &str,
+    actual: T,
+    expected: T,
+) -> Result<(), String> {
     let show = |value| serde_json::to_string(value).unwrap();
     if actual == expected {
         Ok(())
     } else {
-        Err(format!("{what}\nis     {}\nnot    {}", show(&actual), show(&expected)))
+        Err(format!(
+            "{what}\nis     {}\nnot    {}",
+            show(&actual),
+            show(&expected)
+        ))
     }
 }

@@ -6,7 +6,9 @@ use super::dice::Dice;
 use super::reference::{NOW, is_empty};
 use super::rules::{Change, DURATIONS, GATES, QUANTITIES, SEEN_AT, Treat, below, step_to, treat};
 
-const ODD_KEYS: [&str; 10] = ["a/b", "a~b", "~1", "~0/", "", "-", "0", "q\"\\", "é\n", "😀"];
+const ODD_KEYS: [&str; 10] = [
+    "a/b", "a~b", "~1", "~0/", "", "-", "0", "q\"\\", "é\n", "😀",
+];
 const WORDS: [&str; 7] = ["a", "b", "ab", "B", "<a&b>", "]},\"\\", "😀\u{2028}"];
 
 pub fn seconds_ago(seconds: i64) -> Value {
@@ -19,7 +21,10 @@ fn keys_at(path: &[&str]) -> &'static [&'static str] {
         ["metadata"] => &["labels", "annotations"],
         ["metadata", "labels"] => &["app", "example.com/tier"],
         ["metadata", "annotations"] => &[SEEN_AT, "note"],
-        ["spec"] => &["image", "hosts", "groups", "limits", "timeout", "config", "flags", "nonce", "args", "extra"],
+        ["spec"] => &[
+            "image", "hosts", "groups", "limits", "timeout", "config", "flags", "nonce", "args",
+            "extra",
+        ],
         ["spec", "groups", _] => &["hosts", "size", "nonce", "image"],
         ["status"] => &[
             "conditions",
@@ -37,8 +42,21 @@ fn keys_at(path: &[&str]) -> &'static [&'static str] {
             "state",
             "extra",
         ],
-        ["status", "members" | "pools", _] => &["size", "usage", "lastUpdated", "zones", "conditions", "state"],
-        [.., "conditions", _] => &["status", "lastTransitionTime", "lastProbeTime", "message", "reason"],
+        ["status", "members" | "pools", _] => &[
+            "size",
+            "usage",
+            "lastUpdated",
+            "zones",
+            "conditions",
+            "state",
+        ],
+        [.., "conditions", _] => &[
+            "status",
+            "lastTransitionTime",
+            "lastProbeTime",
+            "message",
+            "reason",
+        ],
         [.., "state"] => &["running", "waiting"],
         [.., "limits" | "extra"] => &ODD_KEYS,
         _ => &[],
@@ -46,8 +64,18 @@ fn keys_at(path: &[&str]) -> &'static [&'static str] {
 }
 
 fn is_list(path: &[&str]) -> bool {
-    const LISTS: [&str; 10] =
-        ["hosts", "groups", "args", "conditions", "members", "pools", "ranks", "history", "zones", "grid"];
+    const LISTS: [&str; 10] = [
+        "hosts",
+        "groups",
+        "args",
+        "conditions",
+        "members",
+        "pools",
+        "ranks",
+        "history",
+        "zones",
+        "grid",
+    ];
     matches!(path, [.., "grid", _]) || path.last().is_some_and(|key| LISTS.contains(key))
 }
 
@@ -58,11 +86,20 @@ impl Dice {
             let mut names = ["Ready", "Synced", "a/b", "Degraded"];
             self.shuffle(&mut names);
             let (count, is_named) = (self.below(5), !self.one_in(8));
-            return names[..count].iter().map(|name| self.item(path, is_named.then_some(name))).collect();
+            return names[..count]
+                .iter()
+                .map(|name| self.item(path, is_named.then_some(name)))
+                .collect();
         }
         if let keys @ [_, ..] = keys_at(path) {
-            let chosen: Vec<_> = keys.iter().filter(|_| self.below(keys.len() + 1) < 3).collect();
-            return chosen.into_iter().map(|key| (*key, self.fresh(&below(path, key)))).collect();
+            let chosen: Vec<_> = keys
+                .iter()
+                .filter(|_| self.below(keys.len() + 1) < 3)
+                .collect();
+            return chosen
+                .into_iter()
+                .map(|key| (*key, self.fresh(&below(path, key))))
+                .collect();
         }
         match treat(path) {
             Treat::Quantity => {
@@ -70,9 +107,22 @@ impl Dice {
                 self.pick(&row).0
             }
             Treat::Duration => json!(self.pick(DURATIONS.as_flattened())),
-            Treat::Json => json!(self.pick(&[r#"{"a":1,"b":[1,2]}"#, r#"{"a":1,"b":[2,1]}"#, r#"{"a":"1"}"#, "{"])),
-            Treat::Delimited => json!(self.pick(&["--gates=a,b", "--gates=a,b,b", "--gates=a,a,b", "a,b", "b,a"])),
-            Treat::Volatile(Change::WithinFivePercent, _) => json!(self.pick(&[94, 95, 100, 101, 105, 106, 0, -100])),
+            Treat::Json => json!(self.pick(&[
+                r#"{"a":1,"b":[1,2]}"#,
+                r#"{"a":1,"b":[2,1]}"#,
+                r#"{"a":"1"}"#,
+                "{"
+            ])),
+            Treat::Delimited => json!(self.pick(&[
+                "--gates=a,b",
+                "--gates=a,b,b",
+                "--gates=a,a,b",
+                "a,b",
+                "b,a"
+            ])),
+            Treat::Volatile(Change::WithinFivePercent, _) => {
+                json!(self.pick(&[94, 95, 100, 101, 105, 106, 0, -100]))
+            }
             Treat::Volatile(Change::After(label), _) => {
                 json!(format!(
                     "failed, {label}100000000000000{} {}",
@@ -81,9 +131,13 @@ impl Dice {
                 ))
             }
             Treat::Volatile(Change::Any, _) if self.one_in(4) => json!(self.pick(&WORDS)),
-            Treat::Volatile(..) | Treat::Significant => seconds_ago(self.pick(&[0, 2, 30, 90, 1200, 86_400, -3600])),
+            Treat::Volatile(..) | Treat::Significant => {
+                seconds_ago(self.pick(&[0, 2, 30, 90, 1200, 86_400, -3600]))
+            }
             _ if matches!(path, [.., "state", _]) => json!({}),
-            _ if path[0] != "metadata" && self.one_in(4) => self.pick(&[json!(1), json!("1"), json!(0.1), json!(true)]),
+            _ if path[0] != "metadata" && self.one_in(4) => {
+                self.pick(&[json!(1), json!("1"), json!(0.1), json!(true)])
+            }
             _ => json!(self.pick(&WORDS)),
         }
     }
@@ -91,7 +145,15 @@ impl Dice {
     fn item(&mut self, list: &[&str], name: Option<&str>) -> Value {
         let mut item = self.fresh(&below(list, "[]"));
         if let Some((members, name)) = item.as_object_mut().zip(name) {
-            members.insert(if list.ends_with(&["conditions"]) { "type" } else { "name" }.into(), name.into());
+            members.insert(
+                if list.ends_with(&["conditions"]) {
+                    "type"
+                } else {
+                    "name"
+                }
+                .into(),
+                name.into(),
+            );
         }
         item
     }
@@ -102,12 +164,18 @@ impl Dice {
             _ if self.one_in(2) => {}
             (Treat::Unordered, Value::Array(items)) => self.shuffle(items),
             (Treat::Quantity, value) => {
-                if let Some(row) = QUANTITIES.iter().find(|row| row.iter().any(|known| known.0 == *value)) {
+                if let Some(row) = QUANTITIES
+                    .iter()
+                    .find(|row| row.iter().any(|known| known.0 == *value))
+                {
                     *value = self.pick(row).0;
                 }
             }
             (Treat::Duration, value) => {
-                if let Some(row) = DURATIONS.iter().find(|row| row.iter().any(|known| value == known)) {
+                if let Some(row) = DURATIONS
+                    .iter()
+                    .find(|row| row.iter().any(|known| value == known))
+                {
                     *value = self.pick(row).into();
                 }
             }
@@ -121,7 +189,9 @@ impl Dice {
                 self.shuffle(&mut items);
                 *text = format!("{GATES}{}", items.join(","));
             }
-            (_, Value::Object(members)) if path.first() == Some(&"status") && !keys_at(path).is_empty() => {
+            (_, Value::Object(members))
+                if path.first() == Some(&"status") && !keys_at(path).is_empty() =>
+            {
                 let key = self.pick(keys_at(path));
                 if is_empty(members.get(key)) && members.remove(key).is_none() && self.one_in(2) {
                     members.insert(key.into(), self.pick(&[json!(null), json!([]), json!({})]));
@@ -158,7 +228,14 @@ impl Dice {
         let may_be_misfit = path.len() > 1 && path[0] != "metadata";
         match value {
             _ if may_be_misfit && self.one_in(4) => {
-                let misfits = [json!(null), json!(""), json!([]), json!({}), json!(0), json!("0001-01-01T00:00:00Z")];
+                let misfits = [
+                    json!(null),
+                    json!(""),
+                    json!([]),
+                    json!({}),
+                    json!(0),
+                    json!("0001-01-01T00:00:00Z"),
+                ];
                 *value = self.pick(&misfits);
             }
             Value::Array(items) if !items.is_empty() => {
@@ -185,8 +262,12 @@ impl Dice {
 /// Calls `act` on every value, children first.
 pub fn visit(value: &mut Value, path: &[&str], act: &mut dyn FnMut(&mut Value, &[&str])) {
     match value {
-        Value::Object(members) => members.iter_mut().for_each(|(key, value)| visit(value, &below(path, key), act)),
-        Value::Array(items) => items.iter_mut().for_each(|item| visit(item, &below(path, step_to(item)), act)),
+        Value::Object(members) => members
+            .iter_mut()
+            .for_each(|(key, value)| visit(value, &below(path, key), act)),
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| visit(item, &below(path, step_to(item)), act)),
         _ => {}
     }
     act(value, path);

@@ -20,12 +20,17 @@ pub struct Manager {
 fn leaves(object: &Value) -> BTreeMap<Field, &Value> {
     let (mut found, mut pending) = (BTreeMap::new(), vec![(Field::new(), object)]);
     while let Some((field, value)) = pending.pop() {
-        match (value.as_object().filter(|members| !members.is_empty()), &field[..]) {
+        match (
+            value.as_object().filter(|members| !members.is_empty()),
+            &field[..],
+        ) {
             (_, [top, key]) if top == "metadata" && key != "labels" && key != "annotations" => {}
             (_, [.., key]) if key == STAMP_ANNOTATION => {}
             (Some(members), _) => {
                 pending.extend(
-                    members.iter().map(|(key, value)| ([&field[..], std::slice::from_ref(key)].concat(), value)),
+                    members.iter().map(|(key, value)| {
+                        ([&field[..], std::slice::from_ref(key)].concat(), value)
+                    }),
                 );
             }
             (None, [_, _, ..]) => drop(found.insert(field, value)),
@@ -37,26 +42,43 @@ fn leaves(object: &Value) -> BTreeMap<Field, &Value> {
 
 fn read_fields(set: &Value, field: &[String]) -> BTreeSet<Field> {
     let members = set.as_object().unwrap();
-    let children = members.iter().filter_map(|(key, set)| Some((key.strip_prefix("f:")?, set)));
+    let children = members
+        .iter()
+        .filter_map(|(key, set)| Some((key.strip_prefix("f:")?, set)));
     let itself = (members.is_empty() || members.contains_key(".")).then(|| field.to_vec());
-    children.flat_map(|(key, set)| read_fields(set, &[field, &[key.to_owned()]].concat())).chain(itself).collect()
+    children
+        .flat_map(|(key, set)| read_fields(set, &[field, &[key.to_owned()]].concat()))
+        .chain(itself)
+        .collect()
 }
 
 fn write_fields(fields: &BTreeSet<Field>) -> Value {
     let mut set = json!({});
     for field in fields {
-        *field.iter().fold(&mut set, |set, key| &mut set[format!("f:{key}")]) = json!({});
+        *field
+            .iter()
+            .fold(&mut set, |set, key| &mut set[format!("f:{key}")]) = json!({});
     }
     set
 }
 
 fn entries(object: &Value) -> impl Iterator<Item = &Value> {
-    object["metadata"]["managedFields"].as_array().into_iter().flatten()
+    object["metadata"]["managedFields"]
+        .as_array()
+        .into_iter()
+        .flatten()
 }
 
 /// Who owns what, without the times.
 pub fn owners(object: &Value) -> BTreeMap<&str, BTreeSet<Field>> {
-    entries(object).map(|entry| (entry["manager"].as_str().unwrap(), read_fields(&entry["fieldsV1"], &[]))).collect()
+    entries(object)
+        .map(|entry| {
+            (
+                entry["manager"].as_str().unwrap(),
+                read_fields(&entry["fieldsV1"], &[]),
+            )
+        })
+        .collect()
 }
 
 impl Manager {
@@ -76,7 +98,11 @@ impl Manager {
     pub fn record(self, stored: &Value, sent: &Value, age: i64) -> Vec<Value> {
         let (before, after) = (leaves(stored), leaves(sent));
         let is_unchanged = |field: &Field| before.get(field) == after.get(field);
-        let mut own: BTreeSet<_> = after.keys().filter(|field| !is_unchanged(field)).cloned().collect();
+        let mut own: BTreeSet<_> = after
+            .keys()
+            .filter(|field| !is_unchanged(field))
+            .cloned()
+            .collect();
         let mut recorded = Vec::new();
         for entry in entries(stored) {
             let mut fields = read_fields(&entry["fieldsV1"], &[]);

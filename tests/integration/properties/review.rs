@@ -19,7 +19,14 @@ static RULEBOOK: LazyLock<Rulebook> = LazyLock::new(|| {
         (facts.status_subresource, facts.custom) = (status_subresource, true);
         schemas.insert("example.com", "v1", kind, Arc::new(Schema::new(facts)));
     }
-    Rulebook::new(Policy::parse_all(POLICY).unwrap().into_iter().map(Arc::new).collect(), schemas)
+    Rulebook::new(
+        Policy::parse_all(POLICY)
+            .unwrap()
+            .into_iter()
+            .map(Arc::new)
+            .collect(),
+        schemas,
+    )
 });
 
 pub fn true_stamp(object: &Value) -> String {
@@ -45,19 +52,27 @@ impl Write {
     }
 
     pub fn reviewed(&self, endpoint: Endpoint, print: impl FnOnce(&Value) -> String) -> Reviewed {
-        let kind = if self.target == Target::Whole { "Gadget" } else { "Widget" };
-        let body = print(&json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
-            "uid": "1",
-            "kind": {"group": "example.com", "version": "v1", "kind": kind},
-            "namespace": "team-a",
-            "operation": if self.stored.is_null() { "CREATE" } else { "UPDATE" },
-            "subResource": self.manager.subresource,
-            "userInfo": {"username": "system:serviceaccount:team-a:writer"},
-            "options": {"fieldManager": self.manager.name},
-            "object": self.sent,
-            "oldObject": self.stored,
-        }}));
-        let answer = Review::parse(body.as_bytes()).unwrap().answer(endpoint, &RULEBOOK, NOW);
+        let kind = if self.target == Target::Whole {
+            "Gadget"
+        } else {
+            "Widget"
+        };
+        let body = print(
+            &json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
+                "uid": "1",
+                "kind": {"group": "example.com", "version": "v1", "kind": kind},
+                "namespace": "team-a",
+                "operation": if self.stored.is_null() { "CREATE" } else { "UPDATE" },
+                "subResource": self.manager.subresource,
+                "userInfo": {"username": "system:serviceaccount:team-a:writer"},
+                "options": {"fieldManager": self.manager.name},
+                "object": self.sent,
+                "oldObject": self.stored,
+            }}),
+        );
+        let answer = Review::parse(body.as_bytes())
+            .unwrap()
+            .answer(endpoint, &RULEBOOK, NOW);
         let response = &serde_json::from_slice::<Value>(&answer.body).unwrap()["response"];
         let patch: json_patch::Patch = (response["patch"].as_str())
             .map(|patch| serde_json::from_slice(&BASE64_STANDARD.decode(patch).unwrap()).unwrap())
@@ -66,6 +81,11 @@ impl Write {
         if let Err(error) = json_patch::patch(&mut admitted, &patch) {
             panic!("{patch} does not apply: {error}\n{body}");
         }
-        Reviewed { outcome: answer.outcome, is_allowed: response["allowed"] == true, patch, admitted }
+        Reviewed {
+            outcome: answer.outcome,
+            is_allowed: response["allowed"] == true,
+            patch,
+            admitted,
+        }
     }
 }

@@ -38,7 +38,11 @@ pub const GATES: &str = "--gates=";
 
 /// The step of a path that leads to a list item: `[]`, or `[Synced]` for the one that a filter picks.
 pub fn step_to(item: &Value) -> &'static str {
-    if item["type"] == "Synced" { "[Synced]" } else { "[]" }
+    if item["type"] == "Synced" {
+        "[Synced]"
+    } else {
+        "[]"
+    }
 }
 
 pub fn below<'a>(path: &[&'a str], step: &'a str) -> Vec<&'a str> {
@@ -81,8 +85,12 @@ pub enum Limit {
 pub fn treat(path: &[&str]) -> Treat {
     let volatile = |change| Treat::Volatile(change, Limit::OneMinuteByDefault);
     match path {
-        ["spec", "hosts" | "groups"] | ["spec", "groups", _, "hosts"] | ["status", "members"] => Treat::Unordered,
-        ["spec", "limits", _] | ["spec", "groups", _, "size"] | ["status", .., "size"] => Treat::Quantity,
+        ["spec", "hosts" | "groups"] | ["spec", "groups", _, "hosts"] | ["status", "members"] => {
+            Treat::Unordered
+        }
+        ["spec", "limits", _] | ["spec", "groups", _, "size"] | ["status", .., "size"] => {
+            Treat::Quantity
+        }
         ["spec", "timeout"] => Treat::Duration,
         ["spec", "config"] => Treat::Json,
         ["spec", "flags"] => Treat::Delimited,
@@ -110,14 +118,40 @@ pub static QUANTITIES: LazyLock<[Vec<(Value, Value)>; 5]> = LazyLock::new(|| {
     let text = |sent: &str, stored: &str| (json!(sent), json!(stored));
     let number = |number: u64| (json!(number), json!(number));
     [
-        vec![text("1Gi", "1Gi"), text("1024Mi", "1Gi"), text("1073741824", "1073741824"), number(1 << 30)],
-        vec![text("1G", "1G"), text("1000M", "1G"), text("1e9", "1e9"), number(1_000_000_000)],
-        vec![text("500m", "500m"), text("0.5", "500m"), text("500000u", "500m")],
+        vec![
+            text("1Gi", "1Gi"),
+            text("1024Mi", "1Gi"),
+            text("1073741824", "1073741824"),
+            number(1 << 30),
+        ],
+        vec![
+            text("1G", "1G"),
+            text("1000M", "1G"),
+            text("1e9", "1e9"),
+            number(1_000_000_000),
+        ],
+        vec![
+            text("500m", "500m"),
+            text("0.5", "500m"),
+            text("500000u", "500m"),
+        ],
         // These two are one `f64`.
-        vec![text("9007199254740992", "9007199254740992"), text("8192Ti", "8Pi"), text("8Pi", "8Pi"), number(1 << 53)],
-        vec![text("9007199254740993", "9007199254740993"), number((1 << 53) + 1)],
+        vec![
+            text("9007199254740992", "9007199254740992"),
+            text("8192Ti", "8Pi"),
+            text("8Pi", "8Pi"),
+            number(1 << 53),
+        ],
+        vec![
+            text("9007199254740993", "9007199254740993"),
+            number((1 << 53) + 1),
+        ],
     ]
 });
 
 /// A row holds the spellings of one duration.
-pub const DURATIONS: [[&str; 3]; 3] = [["1h", "60m", "1h0m0s"], ["90s", "1m30s", "1.5m"], ["0", "0s", "0h"]];
+pub const DURATIONS: [[&str; 3]; 3] = [
+    ["1h", "60m", "1h0m0s"],
+    ["90s", "1m30s", "1.5m"],
+    ["0", "0s", "0h"],
+];

@@ -20,7 +20,9 @@ fn covered(object: &Value) -> Value {
     set(&mut covered["metadata"]["annotations"], LAST_APPLIED, None);
     visit(&mut covered, &[], &mut |value, path| {
         if let Value::Object(members) = value {
-            members.retain(|key, _| !matches!(treat(&below(path, key)), Treat::Volatile(Change::Any, _)));
+            members.retain(|key, _| {
+                !matches!(treat(&below(path, key)), Treat::Volatile(Change::Any, _))
+            });
         }
     });
     covered
@@ -34,7 +36,13 @@ fn has_same_content(write: &Write) -> bool {
 fn respelt_objects_have_one_stamp() {
     for_writes(
         |write, _| !write.stored.is_null() && has_same_content(write),
-        |write, _| equal("the stamp", stamp_of_text(&Dice::new(0).scrawl(&write.sent)), true_stamp(&write.stored)),
+        |write, _| {
+            equal(
+                "the stamp",
+                stamp_of_text(&Dice::new(0).scrawl(&write.sent)),
+                true_stamp(&write.stored),
+            )
+        },
     );
 }
 
@@ -42,7 +50,13 @@ fn respelt_objects_have_one_stamp() {
 fn a_significant_change_gives_another_stamp() {
     for_writes(
         |write, _| !write.stored.is_null() && !has_same_content(write),
-        |write, _| equal("the stamps are equal", true_stamp(&write.sent) == true_stamp(&write.stored), false),
+        |write, _| {
+            equal(
+                "the stamps are equal",
+                true_stamp(&write.sent) == true_stamp(&write.stored),
+                false,
+            )
+        },
     );
 }
 
@@ -50,7 +64,11 @@ fn a_significant_change_gives_another_stamp() {
 fn a_real_write_to_the_object_leaves_its_true_stamp() {
     for_writes(
         // A write that only claims a field keeps the stored stamp, or its absence.
-        |write, answer| is_enforced_and_real(write, answer) && write.target != Target::Status && !write.has_claim,
+        |write, answer| {
+            is_enforced_and_real(write, answer)
+                && write.target != Target::Status
+                && !write.has_claim
+        },
         |write, answer| {
             let result = write.kept(&answer.admitted);
             equal("the stamp", stamp_of(&result), Some(&true_stamp(&result)))
@@ -63,8 +81,15 @@ fn no_mode_stores_a_forged_stamp() {
     for_writes(
         |write, answer| {
             // A volatile write can go unpatched, because `reject` denies it later.
-            stamp_of(&write.sent) == Some("please") && answer.outcome != Outcome::Judged(Verdict::Volatile)
+            stamp_of(&write.sent) == Some("please")
+                && answer.outcome != Outcome::Judged(Verdict::Volatile)
         },
-        |write, answer| equal("it is stored", stamp_of(&write.kept(&answer.admitted)) == Some("please"), false),
+        |write, answer| {
+            equal(
+                "it is stored",
+                stamp_of(&write.kept(&answer.admitted)) == Some("please"),
+                false,
+            )
+        },
     );
 }

@@ -8,7 +8,9 @@ use serde_json::Value;
 
 use super::dice::Dice;
 use super::ownership::owners;
-use super::reference::{Class, Reference, has_twins, ignoring_order, is_same, merge, renames_an_item};
+use super::reference::{
+    Class, Reference, has_twins, ignoring_order, is_same, merge, renames_an_item,
+};
 use super::review::{Reviewed, true_stamp};
 use super::write::{CLAIMANT, Target, Write, content, stamp_of};
 use super::{WRITES, ensure, equal, for_writes};
@@ -16,7 +18,9 @@ use super::{WRITES, ensure, equal, for_writes};
 pub fn is_real(answer: &Reviewed) -> bool {
     matches!(
         answer.outcome,
-        Outcome::Judged(Verdict::Created) | Outcome::Judged(Verdict::Due) | Outcome::Judged(Verdict::Significant)
+        Outcome::Judged(Verdict::Created)
+            | Outcome::Judged(Verdict::Due)
+            | Outcome::Judged(Verdict::Significant)
     )
 }
 
@@ -41,9 +45,13 @@ fn expected_outcome(write: &Write) -> Outcome {
         return Outcome::Judged(Verdict::Created);
     }
     let sent = write.kept(&write.sent);
-    let asks_for_stamp = stamp_of(&sent).is_some_and(|stamp| Some(stamp) != stamp_of(&write.stored))
+    let asks_for_stamp = stamp_of(&sent)
+        .is_some_and(|stamp| Some(stamp) != stamp_of(&write.stored))
         && stamp_of(&write.stored) != Some(&true_stamp(&sent));
-    let reference = Reference { owner_age: write.owner_age, is_rejecting: write.mode == Mode::Reject };
+    let reference = Reference {
+        owner_age: write.owner_age,
+        is_rejecting: write.mode == Mode::Reject,
+    };
     match reference.compare(&content(&write.stored), &content(&sent), &[]) {
         Class::Significant => Outcome::Judged(Verdict::Significant),
         Class::Due => Outcome::Judged(Verdict::Due),
@@ -56,15 +64,33 @@ fn expected_outcome(write: &Write) -> Outcome {
 
 #[test]
 fn the_generator_reaches_every_verdict_in_every_mode_and_part() {
-    let reached: BTreeSet<_> =
-        WRITES.iter().map(|(write, answer)| (write.mode.as_str(), write.target, answer.outcome.as_str())).collect();
-    for verdict in ["created", "identical", "spelling", "volatile", "due", "significant"] {
+    let reached: BTreeSet<_> = WRITES
+        .iter()
+        .map(|(write, answer)| (write.mode.as_str(), write.target, answer.outcome.as_str()))
+        .collect();
+    for verdict in [
+        "created",
+        "identical",
+        "spelling",
+        "volatile",
+        "due",
+        "significant",
+    ] {
         for target in [Target::Main, Target::Status, Target::Whole] {
             let is_possible = (verdict, target) != ("created", Target::Status);
-            assert_eq!(reached.contains(&("nullify", target, verdict)), is_possible, "{verdict} in {target:?}");
+            assert_eq!(
+                reached.contains(&("nullify", target, verdict)),
+                is_possible,
+                "{verdict} in {target:?}"
+            );
         }
         for mode in Mode::ALL {
-            assert!(reached.iter().any(|seen| (seen.0, seen.2) == (mode.as_str(), verdict)), "{verdict} in {mode:?}");
+            assert!(
+                reached
+                    .iter()
+                    .any(|seen| (seen.0, seen.2) == (mode.as_str(), verdict)),
+                "{verdict} in {mode:?}"
+            );
         }
     }
 }
@@ -75,9 +101,16 @@ fn every_patch_applies_and_leaves_the_resource_version_alone() {
         |_, answer| !answer.patch.is_empty(),
         |write, answer| {
             let covers_it = |path: &str| {
-                ["", "/metadata/resourceVersion"].contains(&path) || path == "/metadata" && !write.stored.is_null()
+                ["", "/metadata/resourceVersion"].contains(&path)
+                    || path == "/metadata" && !write.stored.is_null()
             };
-            ensure(!answer.patch.iter().any(|operation| covers_it(operation.path().as_str())), "it is patched")
+            ensure(
+                !answer
+                    .patch
+                    .iter()
+                    .any(|operation| covers_it(operation.path().as_str())),
+                "it is patched",
+            )
         },
     );
 }
@@ -88,7 +121,9 @@ fn the_verdict_is_the_references() {
         |_, _| true,
         |write, answer| match (expected_outcome(write), answer.outcome) {
             (
-                Outcome::Judged(Verdict::Spelling) | Outcome::Judged(Verdict::Volatile) | Outcome::Judged(Verdict::Due),
+                Outcome::Judged(Verdict::Spelling)
+                | Outcome::Judged(Verdict::Volatile)
+                | Outcome::Judged(Verdict::Due),
                 Outcome::Judged(Verdict::Volatile)
                 | Outcome::Judged(Verdict::Due)
                 | Outcome::Judged(Verdict::Significant),
@@ -111,7 +146,10 @@ fn a_real_write_keeps_every_value_it_sent_volatile_ones_too() {
     for_writes(
         |_, answer| is_real(answer),
         |write, answer| {
-            ensure(is_same(&content(&write.sent), &content(&answer.admitted)), "more than spelling changed")
+            ensure(
+                is_same(&content(&write.sent), &content(&answer.admitted)),
+                "more than spelling changed",
+            )
         },
     );
 }
@@ -126,24 +164,36 @@ fn a_real_write_stores_what_the_reference_does() {
         },
         |write, answer| {
             let stored = (!write.stored.is_null()).then(|| content(&write.stored));
-            let expected = merge(stored.as_ref(), &content(&write.kept(&write.sent)), &[], write.rewrites_spec());
+            let expected = merge(
+                stored.as_ref(),
+                &content(&write.kept(&write.sent)),
+                &[],
+                write.rewrites_spec(),
+            );
             let actual = content(&write.kept(&answer.admitted));
-            equal("the result", ignoring_order(&actual, &[]), ignoring_order(&expected, &[]))
+            equal(
+                "the result",
+                ignoring_order(&actual, &[]),
+                ignoring_order(&expected, &[]),
+            )
         },
     );
 }
 
 #[test]
 fn an_unordered_list_keeps_its_stored_order_or_is_sorted_or_is_left_as_sent() {
-    let words =
-        |object: &Value| -> Option<Vec<String>> { serde_json::from_value(object["spec"]["hosts"].clone()).ok() };
+    let words = |object: &Value| -> Option<Vec<String>> {
+        serde_json::from_value(object["spec"]["hosts"].clone()).ok()
+    };
     let sorted = |mut words: Vec<String>| {
         words.sort();
         words
     };
     for_writes(
         |write, answer| {
-            is_enforced_and_real(write, answer) && write.target != Target::Status && words(&write.sent).is_some()
+            is_enforced_and_real(write, answer)
+                && write.target != Target::Status
+                && words(&write.sent).is_some()
         },
         |write, answer| {
             let expected = match (words(&write.stored), words(&write.sent)) {
@@ -159,14 +209,21 @@ fn an_unordered_list_keeps_its_stored_order_or_is_sorted_or_is_left_as_sent() {
 #[test]
 fn a_real_write_moves_ownership_as_if_the_result_had_been_sent() {
     for_writes(
-        |write, answer| is_enforced_and_real(write, answer) && write.stored["metadata"].get("managedFields").is_some(),
+        |write, answer| {
+            is_enforced_and_real(write, answer)
+                && write.stored["metadata"].get("managedFields").is_some()
+        },
         |write, answer| {
             let result = write.kept(&answer.admitted);
             if write.has_claim {
-                return ensure(owners(&result).contains_key(CLAIMANT.name), "the claim is lost");
+                return ensure(
+                    owners(&result).contains_key(CLAIMANT.name),
+                    "the claim is lost",
+                );
             }
             let mut expected = result.clone();
-            expected["metadata"]["managedFields"] = write.manager.record(&write.stored, &result, 0).into();
+            expected["metadata"]["managedFields"] =
+                write.manager.record(&write.stored, &result, 0).into();
             equal("ownership", owners(&result), owners(&expected))
         },
     );
@@ -174,7 +231,9 @@ fn a_real_write_moves_ownership_as_if_the_result_had_been_sent() {
 
 #[test]
 fn a_held_write_results_in_the_stored_object() {
-    for_writes(is_held, |write, answer| equal("the result", &write.kept(&answer.admitted), &write.stored));
+    for_writes(is_held, |write, answer| {
+        equal("the result", &write.kept(&answer.admitted), &write.stored)
+    });
 }
 
 #[test]
@@ -182,8 +241,16 @@ fn a_second_review_needs_no_patch() {
     for_writes(
         |_, answer| !answer.patch.is_empty(),
         |write, answer| {
-            let second = Write { sent: answer.admitted.clone(), ..write.clone() }.mutated();
-            equal("the second patch", second.patch, json_patch::Patch::default())
+            let second = Write {
+                sent: answer.admitted.clone(),
+                ..write.clone()
+            }
+            .mutated();
+            equal(
+                "the second patch",
+                second.patch,
+                json_patch::Patch::default(),
+            )
         },
     );
 }
@@ -193,8 +260,15 @@ fn a_repeated_write_is_a_no_op() {
     for_writes(is_enforced_and_real, |write, answer| {
         let again = write.repeated_over(write.kept(&answer.admitted));
         let second = again.mutated();
-        ensure(is_held(&again, &second), &format!("the repetition is {:?}", second.outcome))?;
-        equal("the result of the repetition", &again.kept(&second.admitted), &again.stored)
+        ensure(
+            is_held(&again, &second),
+            &format!("the repetition is {:?}", second.outcome),
+        )?;
+        equal(
+            "the result of the repetition",
+            &again.kept(&second.admitted),
+            &again.stored,
+        )
     });
 }
 
@@ -203,8 +277,14 @@ fn key_order_escapes_and_white_space_change_nothing() {
     for_writes(
         |_, _| true,
         |write, answer| {
-            let other = write.reviewed(Endpoint::Mutate(write.mode), |review| Dice::new(0).scrawl(review));
-            equal("the verdict", other.outcome.as_str(), answer.outcome.as_str())?;
+            let other = write.reviewed(Endpoint::Mutate(write.mode), |review| {
+                Dice::new(0).scrawl(review)
+            });
+            equal(
+                "the verdict",
+                other.outcome.as_str(),
+                answer.outcome.as_str(),
+            )?;
             equal("the result", &other.admitted, &answer.admitted)
         },
     );
@@ -215,10 +295,19 @@ fn audit_only_ever_removes_a_stamp() {
     for_writes(
         |write, _| write.mode == Mode::Audit,
         |write, answer| {
-            let is_alone = write.sent["metadata"]["annotations"].as_object().is_some_and(|all| all.len() == 1);
-            let key = if is_alone { "" } else { "/fixpoint.dev~1content-hash" };
+            let is_alone = write.sent["metadata"]["annotations"]
+                .as_object()
+                .is_some_and(|all| all.len() == 1);
+            let key = if is_alone {
+                ""
+            } else {
+                "/fixpoint.dev~1content-hash"
+            };
             let removal = format!(r#"[{{"op":"remove","path":"/metadata/annotations{key}"}}]"#);
-            ensure(answer.is_allowed && ["[]", &removal].contains(&&*answer.patch.to_string()), "it did more")
+            ensure(
+                answer.is_allowed && ["[]", &removal].contains(&&*answer.patch.to_string()),
+                "it did more",
+            )
         },
     );
 }
@@ -228,9 +317,15 @@ fn reject_denies_volatile_writes_and_no_others() {
     for_writes(
         |write, _| write.mode == Mode::Reject,
         |write, answer| {
-            let to_store = Write { sent: write.kept(&answer.admitted), ..write.clone() };
+            let to_store = Write {
+                sent: write.kept(&answer.admitted),
+                ..write.clone()
+            };
             let validated = to_store.reviewed(Endpoint::Validate, Value::to_string);
-            ensure(answer.is_allowed && validated.patch.is_empty(), "each webhook has one job")?;
+            ensure(
+                answer.is_allowed && validated.patch.is_empty(),
+                "each webhook has one job",
+            )?;
             equal("denied", !validated.is_allowed, is_to_deny(write, answer))
         },
     );

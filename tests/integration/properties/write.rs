@@ -31,13 +31,29 @@ pub struct Write {
     pub has_claim: bool,
 }
 
-pub const CLAIMANT: Manager = Manager { name: "claimant", is_applier: true, subresource: "" };
+pub const CLAIMANT: Manager = Manager {
+    name: "claimant",
+    is_applier: true,
+    subresource: "",
+};
 
 impl Write {
     /// An update in `nullify` mode, of which nothing is discarded.
     pub fn plain(stored: Value, sent: Value) -> Self {
-        let manager = Manager { name: "author", is_applier: false, subresource: "" };
-        Self { stored, sent, target: Target::Whole, mode: Mode::Nullify, manager, owner_age: None, has_claim: false }
+        let manager = Manager {
+            name: "author",
+            is_applier: false,
+            subresource: "",
+        };
+        Self {
+            stored,
+            sent,
+            target: Target::Whole,
+            mode: Mode::Nullify,
+            manager,
+            owner_age: None,
+            has_claim: false,
+        }
     }
 
     pub fn generate(seed: u64) -> Self {
@@ -48,7 +64,10 @@ impl Write {
             dice.disturb(&mut stored);
         }
         let mut sent = stored.clone();
-        for edit in [Dice::respell, Dice::drift, Dice::disturb, Dice::disturb].into_iter().take(2 + dice.below(3)) {
+        for edit in [Dice::respell, Dice::drift, Dice::disturb, Dice::disturb]
+            .into_iter()
+            .take(2 + dice.below(3))
+        {
             if !dice.one_in(3) {
                 edit(dice, &mut sent);
             }
@@ -57,21 +76,50 @@ impl Write {
         for object in [&mut stored, &mut sent] {
             object["apiVersion"] = "example.com/v1".into();
             if is_kubectl && object.get("spec").is_some() {
-                object["metadata"]["annotations"][LAST_APPLIED] = json!({"spec": object["spec"]}).to_string().into();
+                object["metadata"]["annotations"][LAST_APPLIED] =
+                    json!({"spec": object["spec"]}).to_string().into();
             }
             if has_controller {
-                object["metadata"]["ownerReferences"] = json!([{"kind": "Parent", "name": "p", "controller": true}]);
+                object["metadata"]["ownerReferences"] =
+                    json!([{"kind": "Parent", "name": "p", "controller": true}]);
             }
             drop_empty_metadata(object);
         }
 
         let is_applier = dice.one_in(4);
-        let author = Manager { name: "author", is_applier, subresource: "" };
-        let operator = Manager { name: "operator", is_applier, subresource: "status" };
-        let owner = if target == Target::Status { operator } else { author };
-        let manager = if is_applier || dice.one_in(2) { owner } else { Manager { name: "rival", ..owner } };
+        let author = Manager {
+            name: "author",
+            is_applier,
+            subresource: "",
+        };
+        let operator = Manager {
+            name: "operator",
+            is_applier,
+            subresource: "status",
+        };
+        let owner = if target == Target::Status {
+            operator
+        } else {
+            author
+        };
+        let manager = if is_applier || dice.one_in(2) {
+            owner
+        } else {
+            Manager {
+                name: "rival",
+                ..owner
+            }
+        };
         let mode = dice.pick(&[Mode::Audit, Mode::Nullify, Mode::Nullify, Mode::Reject]);
-        let mut write = Self { stored: Value::Null, sent, target, mode, manager, owner_age: None, has_claim: false };
+        let mut write = Self {
+            stored: Value::Null,
+            sent,
+            target,
+            mode,
+            manager,
+            owner_age: None,
+            has_claim: false,
+        };
         if target == Target::Status || !dice.one_in(8) {
             write.owner_age = dice.pick(&[None, Some(10), Some(10), Some(120), Some(600)]);
             write.store(stored, [author, operator], dice);
@@ -93,14 +141,19 @@ impl Write {
             if self.target != Target::Whole {
                 set(&mut created, "status", None);
             }
-            created["metadata"]["managedFields"] = author.record(&Value::Null, &created, age).into();
+            created["metadata"]["managedFields"] =
+                author.record(&Value::Null, &created, age).into();
             stored["metadata"]["managedFields"] = operator.record(&created, &stored, age).into();
             let image = stored["spec"]["image"].as_str();
             let is_claimable = image.is_some() && image == self.sent["spec"]["image"].as_str();
             self.has_claim = is_claimable && self.target != Target::Status && dice.one_in(3);
         }
         if !dice.one_in(3) {
-            let stamp = if dice.one_in(8) { "v1:sha256:stale".into() } else { true_stamp(&stored) };
+            let stamp = if dice.one_in(8) {
+                "v1:sha256:stale".into()
+            } else {
+                true_stamp(&stored)
+            };
             if !dice.one_in(4) {
                 self.sent["metadata"]["annotations"][STAMP_ANNOTATION] = stamp.clone().into();
             }
@@ -115,7 +168,11 @@ impl Write {
         if self.stored.is_null() || self.stored["metadata"].get("managedFields").is_some() {
             // Only an update of the status counts changes that are then discarded.
             let counts_all = self.target == Target::Status && !self.manager.is_applier;
-            let counted = if counts_all { self.sent.clone() } else { self.kept(&self.sent) };
+            let counted = if counts_all {
+                self.sent.clone()
+            } else {
+                self.kept(&self.sent)
+            };
             let mut entries = self.manager.record(&self.stored, &counted, 0);
             if self.has_claim {
                 entries.push(CLAIMANT.entry(&[vec!["spec".into(), "image".into()]].into(), 0));
@@ -127,7 +184,11 @@ impl Write {
 
     /// The same client sends the same object again, once `stored` is there.
     pub fn repeated_over(&self, stored: Value) -> Self {
-        let mut again = Self { stored, has_claim: false, ..self.clone() };
+        let mut again = Self {
+            stored,
+            has_claim: false,
+            ..self.clone()
+        };
         again.stored["metadata"]["resourceVersion"] = "8".into();
         again.sent["metadata"]["resourceVersion"] = "8".into();
         set(&mut again.sent["metadata"], "managedFields", None);
@@ -137,9 +198,27 @@ impl Write {
 
     /// What the API server keeps of an object that has passed admission.
     pub fn kept(&self, admitted: &Value) -> Value {
-        let mut kept = if self.target == Target::Status { &self.stored } else { admitted }.clone();
-        set(&mut kept, "status", if self.target == Target::Main { &self.stored } else { admitted }.get("status"));
-        for (key, source) in [("managedFields", admitted), ("resourceVersion", &self.stored), ("uid", &self.stored)] {
+        let mut kept = if self.target == Target::Status {
+            &self.stored
+        } else {
+            admitted
+        }
+        .clone();
+        set(
+            &mut kept,
+            "status",
+            if self.target == Target::Main {
+                &self.stored
+            } else {
+                admitted
+            }
+            .get("status"),
+        );
+        for (key, source) in [
+            ("managedFields", admitted),
+            ("resourceVersion", &self.stored),
+            ("uid", &self.stored),
+        ] {
             set(&mut kept["metadata"], key, source["metadata"].get(key));
         }
         drop_empty_metadata(&mut kept);
@@ -149,8 +228,12 @@ impl Write {
     /// Whether canonical form is written outside `status`.
     pub fn rewrites_spec(&self) -> bool {
         let entries = self.sent["metadata"]["managedFields"].as_array();
-        let has_entry = entries.is_some_and(|all| all.iter().any(|entry| entry["manager"] == self.manager.name));
-        !(self.manager.is_applier && has_entry) && self.sent["metadata"].get("ownerReferences").is_none()
+        let has_entry = entries.is_some_and(|all| {
+            all.iter()
+                .any(|entry| entry["manager"] == self.manager.name)
+        });
+        !(self.manager.is_applier && has_entry)
+            && self.sent["metadata"].get("ownerReferences").is_none()
     }
 }
 
@@ -174,10 +257,18 @@ fn drop_empty_metadata(object: &mut Value) {
 /// The object without the stamp and the server's fields. Its labels and annotations are there, even if empty.
 pub fn content(object: &Value) -> Value {
     let mut content = object.clone();
-    let map = |key| object["metadata"].get(key).cloned().unwrap_or(Map::new().into());
-    content["metadata"] =
-        json!({"labels": map("labels"), "annotations": map("annotations"), "ownerReferences": map("ownerReferences")});
-    set(&mut content["metadata"]["annotations"], STAMP_ANNOTATION, None);
+    let map = |key| {
+        object["metadata"]
+            .get(key)
+            .cloned()
+            .unwrap_or(Map::new().into())
+    };
+    content["metadata"] = json!({"labels": map("labels"), "annotations": map("annotations"), "ownerReferences": map("ownerReferences")});
+    set(
+        &mut content["metadata"]["annotations"],
+        STAMP_ANNOTATION,
+        None,
+    );
     content
 }
 

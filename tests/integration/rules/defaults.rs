@@ -17,7 +17,9 @@ fn times_are_volatile_by_name_and_place() {
         {lastTransitionTime: T1}                        | {lastTransitionTime: T2}                        | significant
         {reconciledAt: T1}                              | {reconciledAt: T2}                              | significant
         {refreshTime: T1}                               | {refreshTime: T2}                               | significant";
-    let table = table.replace("T1", "2026-03-01T10:00:05Z").replace("T2", "2026-03-01T12:00:09.5+02:00");
+    let table = table
+        .replace("T1", "2026-03-01T10:00:05Z")
+        .replace("T2", "2026-03-01T12:00:09.5+02:00");
     assert_verdicts("[]", "status", &table);
     assert_verdicts(
         "[]",
@@ -47,12 +49,21 @@ fn status_lists_may_be_permuted_or_empty() {
 fn labelled_request_ids_are_masked_and_other_ids_are_not() {
     let pairs: Value = serde_json::from_str(include_str!("../../data/request-ids.json")).unwrap();
     let rulebook = Rulebook::builtin();
-    for (group, expected) in [("same", Verdict::Volatile), ("different", Verdict::Significant)] {
+    for (group, expected) in [
+        ("same", Verdict::Volatile),
+        ("different", Verdict::Significant),
+    ] {
         assert!(pairs[group].as_array().unwrap().len() >= 8);
         for pair in pairs[group].as_array().unwrap() {
             for key in ["message", "reason"] {
-                let [stored, sent] = ["a", "b"].map(|side| json!({"status": {"conditions": [{key: pair[side]}]}}));
-                assert_eq!(verdict(&rulebook, &stored, &sent), expected, "{}", pair["name"]);
+                let [stored, sent] =
+                    ["a", "b"].map(|side| json!({"status": {"conditions": [{key: pair[side]}]}}));
+                assert_eq!(
+                    verdict(&rulebook, &stored, &sent),
+                    expected,
+                    "{}",
+                    pair["name"]
+                );
             }
         }
     }
@@ -60,24 +71,42 @@ fn labelled_request_ids_are_masked_and_other_ids_are_not() {
 
 #[test]
 fn the_catalog_is_what_stores_the_writes_that_the_defaults_would_hold() {
-    let cases: Value =
-        serde_json::from_str(&include_str!("../../data/catalog-cases.json").replace("@now", "2026-03-01T10:00:09Z"))
-            .unwrap();
-    let guarded: Vec<_> =
-        cases["cases"].as_array().unwrap().iter().filter(|case| case["withoutEntry"] == "held").collect();
+    let cases: Value = serde_json::from_str(
+        &include_str!("../../data/catalog-cases.json").replace("@now", "2026-03-01T10:00:09Z"),
+    )
+    .unwrap();
+    let guarded: Vec<_> = cases["cases"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|case| case["withoutEntry"] == "held")
+        .collect();
     assert!(guarded.len() >= 20);
     let earlier = regex::Regex::new("09Z-[0-9]+s").unwrap();
     for case in guarded {
         let verdict_as = |api_version: &Value| {
             let [stored, sent] = ["before", "after"].map(|side| {
                 let mut object: Value =
-                    serde_json::from_str(&earlier.replace_all(&case[side].to_string(), "05Z")).unwrap();
-                json_patch::merge(&mut object, &json!({"apiVersion": api_version, "kind": case["kind"]}));
+                    serde_json::from_str(&earlier.replace_all(&case[side].to_string(), "05Z"))
+                        .unwrap();
+                json_patch::merge(
+                    &mut object,
+                    &json!({"apiVersion": api_version, "kind": case["kind"]}),
+                );
                 object
             });
             verdict(&Rulebook::builtin(), &stored, &sent)
         };
-        assert_eq!(verdict_as(&case["apiVersion"]), Verdict::Significant, "{}", case["name"]);
-        assert!(!verdict_as(&json!("example.com/v1")).is_real(), "{}", case["name"]);
+        assert_eq!(
+            verdict_as(&case["apiVersion"]),
+            Verdict::Significant,
+            "{}",
+            case["name"]
+        );
+        assert!(
+            !verdict_as(&json!("example.com/v1")).is_real(),
+            "{}",
+            case["name"]
+        );
     }
 }

@@ -12,10 +12,14 @@ fn the_stamp_matches_its_golden_vectors() {
         encoding: String,
         stamp: String,
     }
-    let vectors: Vec<Vector> = serde_json::from_str(include_str!("../../data/stamp-v1.json")).unwrap();
+    let vectors: Vec<Vector> =
+        serde_json::from_str(include_str!("../../data/stamp-v1.json")).unwrap();
     assert!(vectors.len() >= 8);
     for vector in vectors {
-        let (rulebook, object) = (with_rules(&vector.rules), Document::from_raw(&vector.object).unwrap());
+        let (rulebook, object) = (
+            with_rules(&vector.rules),
+            Document::from_raw(&vector.object).unwrap(),
+        );
         let rules = rulebook.for_kind("example.com", "v1", "Widget", "");
         assert_eq!(
             String::from_utf8(fixpoint::stamp::content(object.root(), &rules)).unwrap(),
@@ -23,6 +27,11 @@ fn the_stamp_matches_its_golden_vectors() {
             "{}",
             vector.name
         );
-        assert_eq!(fixpoint::stamp::compute(object.root(), &rules), vector.stamp, "{}", vector.name);
+        assert_eq!(
+            fixpoint::stamp::compute(object.root(), &rules),
+            vector.stamp,
+            "{}",
+            vector.name
+        );
     }
 }

@@ -16,16 +16,24 @@ const NOW: &str = "2026-03-01T10:00:10Z";
 /// A rulebook with these rules for every kind.
 fn with_rules(rules: &Value) -> Rulebook {
     let spec = json!({"match": [{"group": "*", "kind": "*"}], "rules": rules});
-    let document =
-        json!({"apiVersion": Policy::API_VERSION, "kind": Policy::KIND, "metadata": {"name": "test"}, "spec": spec});
-    Rulebook::new(vec![Policy::from_document(&document).unwrap().into()], Schemas::offline())
+    let document = json!({"apiVersion": Policy::API_VERSION, "kind": Policy::KIND, "metadata": {"name": "test"}, "spec": spec});
+    Rulebook::new(
+        vec![Policy::from_document(&document).unwrap().into()],
+        Schemas::offline(),
+    )
 }
 
 /// The verdict on a write to an object, a Widget unless it says otherwise, whose one owner has just written.
 fn verdict(rulebook: &Rulebook, stored: &Value, sent: &Value) -> Verdict {
-    let (group, version) =
-        fixpoint::names::split_api_version(stored["apiVersion"].as_str().unwrap_or("example.com/v1"));
-    let rules = rulebook.for_kind(group, version, stored["kind"].as_str().unwrap_or("Widget"), "team-a");
+    let (group, version) = fixpoint::names::split_api_version(
+        stored["apiVersion"].as_str().unwrap_or("example.com/v1"),
+    );
+    let rules = rulebook.for_kind(
+        group,
+        version,
+        stored["kind"].as_str().unwrap_or("Widget"),
+        "team-a",
+    );
     let fields = json!({"f:spec": {}, "f:status": {}, "f:metadata": {}});
     let [stored, sent] = [stored, sent].map(|object| {
         let mut object = object.clone();
@@ -33,18 +41,39 @@ fn verdict(rulebook: &Rulebook, stored: &Value, sent: &Value) -> Verdict {
             json!([{"manager": "owner", "operation": "Update", "time": NOW, "fieldsV1": fields}]);
         object.to_string()
     });
-    let (stored, sent) = (Document::parse(&stored).unwrap(), Document::parse(&sent).unwrap());
-    judge(Write::new(Some(stored.root()), sent.root(), Part::Whole, NOW.parse().unwrap()), &rules).verdict()
+    let (stored, sent) = (
+        Document::parse(&stored).unwrap(),
+        Document::parse(&sent).unwrap(),
+    );
+    judge(
+        Write::new(
+            Some(stored.root()),
+            sent.root(),
+            Part::Whole,
+            NOW.parse().unwrap(),
+        ),
+        &rules,
+    )
+    .verdict()
 }
 
 /// Checks rows of `stored | sent | verdict`, in which the first two are YAML for one part of an object.
 #[track_caller]
 fn assert_verdicts(rules: &str, part: &str, table: &str) {
-    let yaml = |text: &str| serde_saphyr::from_str::<Value>(text).unwrap_or_else(|error| panic!("{error}"));
+    let yaml = |text: &str| {
+        serde_saphyr::from_str::<Value>(text).unwrap_or_else(|error| panic!("{error}"))
+    };
     let rulebook = with_rules(&yaml(rules));
     for row in table.trim().lines() {
-        let [stored, sent, expected] = row.split(" | ").map(str::trim).collect::<Vec<_>>()[..] else { panic!("{row}") };
-        let found = verdict(&rulebook, &json!({part: yaml(stored)}), &json!({part: yaml(sent)}));
+        let [stored, sent, expected] = row.split(" | ").map(str::trim).collect::<Vec<_>>()[..]
+        else {
+            panic!("{row}")
+        };
+        let found = verdict(
+            &rulebook,
+            &json!({part: yaml(stored)}),
+            &json!({part: yaml(sent)}),
+        );
         assert_eq!(found.as_str(), expected, "{row}");
     }
 }

@@ -109,10 +109,14 @@ fn a_filter_chooses_items_and_leaving_it_is_significant() {
 
 #[test]
 fn lists_nested_too_deep_to_pair_are_compared_by_position() {
-    let wrapped = |levels, inner: &str| format!("{{a: {}{inner}{}}}", "[".repeat(levels), "]".repeat(levels));
+    let wrapped =
+        |levels, inner: &str| format!("{{a: {}{inner}{}}}", "[".repeat(levels), "]".repeat(levels));
     let long = "x".repeat(9000);
     for (levels, verdict) in [(7, "volatile"), (40, "significant")] {
-        let (stored, sent) = (wrapped(levels, &format!("[{long}, 1]")), wrapped(levels, &format!("[1, {long}]")));
+        let (stored, sent) = (
+            wrapped(levels, &format!("[{long}, 1]")),
+            wrapped(levels, &format!("[1, {long}]")),
+        );
         assert_verdicts("[]", "status", &format!("{stored} | {sent} | {verdict}"));
     }
 }

@@ -13,14 +13,19 @@ async fn shows_each_difference_with_its_kind_and_rule() {
     let files = Scratch::new();
     let [old, new] = [1, 2].map(|n| {
         let status = json!({"conditions": [{"type": "Ready", "lastTransitionTime": time(n)}]});
-        let revision = widget(n, json!({"spec": {"size": n, "hosts": [n, 3 - n]}, "status": status}));
+        let revision = widget(
+            n,
+            json!({"spec": {"size": n, "hosts": [n, 3 - n]}, "status": status}),
+        );
         files.write(&n.to_string(), revision.to_string())
     });
-    let policy = "{apiVersion: fixpoint.dev/v1alpha1, kind: WritePolicy, metadata: {name: mine}, spec: {
+    let policy =
+        "{apiVersion: fixpoint.dev/v1alpha1, kind: WritePolicy, metadata: {name: mine}, spec: {
         match: [{group: example.com, kind: Widget}],
         rules: [{path: spec.hosts, treatAs: unordered}, {path: spec.size, treatAs: volatile}]}}";
     let policy = files.write("policy.yaml", policy);
-    let explain = async |flags: &[&str]| run(fixpoint(&[&["explain", &old, &new], flags].concat()), "").await;
+    let explain =
+        async |flags: &[&str]| run(fixpoint(&[&["explain", &old, &new], flags].concat()), "").await;
 
     let expected = r#"significant  Widget.example.com team-a/web  (1 -> 2)
   significant  spec.hosts                                        reordered [1,2] -> [2,1]
@@ -29,10 +34,18 @@ async fn shows_each_difference_with_its_kind_and_rule() {
 "#;
     assert_eq!(explain(&[]).await.ok(), expected);
     assert_eq!(explain(&["--fail-on", "change"]).await.code, Some(1));
-    assert_eq!(explain(&["--fail-on", "change", "--policy", &policy]).await.code, Some(0));
+    assert_eq!(
+        explain(&["--fail-on", "change", "--policy", &policy])
+            .await
+            .code,
+        Some(0)
+    );
 
     let held = explain(&["--policy", &policy, "-o", "json"]).await;
-    assert_eq!((held.code, verdicts(&held)), (Some(1), vec!["volatile".into()]));
+    assert_eq!(
+        (held.code, verdicts(&held)),
+        (Some(1), vec!["volatile".into()])
+    );
     let expected = json!({
         "path": "spec.size", "class": "volatile", "rule": "policy/mine", "change": "changed", "old": 1, "new": 2,
     });
@@ -41,18 +54,24 @@ async fn shows_each_difference_with_its_kind_and_rule() {
 
 #[tokio::test]
 async fn goes_by_the_revisions_own_clock() {
-    let managed =
-        |second| json!({"managedFields": [{"manager": "m", "time": time(second), "fieldsV1": {"f:status": {}}}]});
-    let heartbeat = |second| json!({"status": {"lastSeen": time(second), "expires": time(9_000_000)}});
+    let managed = |second| json!({"managedFields": [{"manager": "m", "time": time(second), "fieldsV1": {"f:status": {}}}]});
+    let heartbeat =
+        |second| json!({"status": {"lastSeen": time(second), "expires": time(9_000_000)}});
     let zones = |zones| json!({"status": {"zones": zones}});
-    let managed_zones = |zones, second| json!({"metadata": managed(second), "status": {"zones": zones}});
-    let failure = |id: &str| json!({"status": {"message": format!("denied, RequestID: {}", id.repeat(16))}});
+    let managed_zones =
+        |zones, second| json!({"metadata": managed(second), "status": {"zones": zones}});
+    let failure =
+        |id: &str| json!({"status": {"message": format!("denied, RequestID: {}", id.repeat(16))}});
     let cases = [
         (heartbeat(0), heartbeat(2), "volatile"),
         (heartbeat(0), heartbeat(90), "due"),
         (zones([1, 2]), zones([2, 1]), "volatile"),
         (failure("a"), failure("b"), "volatile"),
-        (managed_zones([1, 2], 0), managed_zones([2, 1], 2), "volatile"),
+        (
+            managed_zones([1, 2], 0),
+            managed_zones([2, 1], 2),
+            "volatile",
+        ),
         (managed_zones([1, 2], 0), managed_zones([2, 1], 90), "due"),
         (managed_zones([1, 2], 0), zones([1, 2]), "identical"),
     ];
@@ -65,7 +84,10 @@ async fn goes_by_the_revisions_own_clock() {
 #[tokio::test]
 async fn follows_interleaved_objects_through_lists_and_watch_events() {
     let named = |name: &str, uid: &str, version, size: u8| {
-        let mut object = widget(version, json!({"spec": {"size": size}, "metadata": {"uid": uid}}));
+        let mut object = widget(
+            version,
+            json!({"spec": {"size": size}, "metadata": {"uid": uid}}),
+        );
         object["metadata"]["name"] = name.into();
         object
     };
@@ -74,15 +96,24 @@ async fn follows_interleaved_objects_through_lists_and_watch_events() {
         json!({"apiVersion": "v1", "kind": "List", "items": [named("a", "1", 1, 1), named("b", "2", 2, 5)]}),
         event("MODIFIED", named("a", "1", 3, 2)),
         event("BOOKMARK", json!({"metadata": {"resourceVersion": "3"}})),
-        event("ERROR", json!({"kind": "Status", "message": "too old resource version"})),
+        event(
+            "ERROR",
+            json!({"kind": "Status", "message": "too old resource version"}),
+        ),
         event("ADDED", named("a", "1", 3, 2)),
         named("b", "2", 4, 5),
         event("DELETED", named("a", "1", 5, 2)),
         named("b", "3", 6, 7),
     ];
     let output = on_stream(AS_JSON, stream).await;
-    assert_eq!(verdicts(&output), ["significant", "identical", "deleted", "created"]);
-    assert!(output.stderr.contains("too old resource version"), "{output:?}");
+    assert_eq!(
+        verdicts(&output),
+        ["significant", "identical", "deleted", "created"]
+    );
+    assert!(
+        output.stderr.contains("too old resource version"),
+        "{output:?}"
+    );
 }
 
 #[tokio::test]
@@ -90,43 +121,74 @@ async fn objects_cannot_drive_the_terminal_and_secrets_stay_secret() {
     let hostile = |n: usize| {
         let text = format!("\u{1b}[2J\u{9b}\u{202e}\nforged{n}");
         let entry = json!({"manager": text, "fieldsV1": {"f:spec": {}}});
-        widget(n, json!({"metadata": {"managedFields": [entry]}, "spec": {"k\u{9b}\n": text, "l": [{"name": text}]}}))
+        widget(
+            n,
+            json!({"metadata": {"managedFields": [entry]}, "spec": {"k\u{9b}\n": text, "l": [{"name": text}]}}),
+        )
     };
     let secret = |n: usize| {
-        let copy = json!({"kubectl.kubernetes.io/last-applied-configuration": format!("hunter{n}")});
+        let copy =
+            json!({"kubectl.kubernetes.io/last-applied-configuration": format!("hunter{n}")});
         let data = json!({"password": format!("hunter {n}"), format!("key{n}"): "hunter"});
-        object("v1", "Secret", n, json!({"metadata": {"annotations": copy}, "data": data}))
+        object(
+            "v1",
+            "Secret",
+            n,
+            json!({"metadata": {"annotations": copy}, "data": data}),
+        )
     };
     for args in [&["explain"], AS_JSON, &["explain", "--suggest"], &["hash"]] {
         let output = on_stream(args, [hostile(1), secret(1), hostile(2), secret(2)]).await;
         let text = format!("{}{}", output.stdout, output.stderr);
-        assert!(text.contains("Secret") && text.contains("Widget") && output.code == Some(0), "{text}");
+        assert!(
+            text.contains("Secret") && text.contains("Widget") && output.code == Some(0),
+            "{text}"
+        );
         for forbidden in ["\u{1b}", "\u{9b}", "\u{202e}", "\nforged", "hunter"] {
-            assert!(!text.contains(forbidden), "{args:?} prints {forbidden:?}: {text}");
+            assert!(
+                !text.contains(forbidden),
+                "{args:?} prints {forbidden:?}: {text}"
+            );
         }
     }
 }
 
 fn piped(args: &[&str]) -> tokio::process::Child {
     let mut command = tokio::process::Command::from(fixpoint(args));
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn().unwrap()
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn()
+        .unwrap()
 }
 
 #[tokio::test]
 async fn shows_a_write_as_it_arrives_and_counts_it_once() {
     let revision = |n| widget(n, json!({"spec": {"size": n}}));
     let as_yaml = |n| format!("---\n{}", serde_saphyr::to_string(&revision(n)).unwrap());
-    for stream in [[1, 2, 3].map(as_yaml), [1, 2, 3].map(|n| revision(n).to_string())] {
+    for stream in [
+        [1, 2, 3].map(as_yaml),
+        [1, 2, 3].map(|n| revision(n).to_string()),
+    ] {
         let mut child = piped(&["explain", "-o", "json", "-"]);
-        let (mut stdin, mut lines) =
-            (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+        let (mut stdin, mut lines) = (
+            child.stdin.take().unwrap(),
+            BufReader::new(child.stdout.take().unwrap()).lines(),
+        );
         let mut next = async || {
-            let line = tokio::time::timeout(PATIENCE, lines.next_line()).await.expect("a line while the input is open");
+            let line = tokio::time::timeout(PATIENCE, lines.next_line())
+                .await
+                .expect("a line while the input is open");
             serde_json::from_str::<Value>(&line.unwrap().unwrap()).unwrap()
         };
         stdin.write_all(stream[0].as_bytes()).await.unwrap();
         for version in [2, 3] {
-            stdin.write_all(stream[version - 1].as_bytes()).await.unwrap();
+            stdin
+                .write_all(stream[version - 1].as_bytes())
+                .await
+                .unwrap();
             assert_eq!(next().await["resourceVersion"], version.to_string());
         }
         drop(stdin);
@@ -139,10 +201,27 @@ async fn a_reader_that_leaves_is_no_error() {
     for command in ["explain", "hash"] {
         let mut child = piped(&[command, "-"]);
         drop(child.stdout.take());
-        let stream = [1, 2].map(|n| widget(n, json!({"spec": n})).to_string()).concat();
-        child.stdin.take().unwrap().write_all(stream.as_bytes()).await.unwrap();
+        let stream = [1, 2]
+            .map(|n| widget(n, json!({"spec": n})).to_string())
+            .concat();
+        child
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(stream.as_bytes())
+            .await
+            .unwrap();
         let mut stderr = String::new();
-        child.stderr.take().unwrap().read_to_string(&mut stderr).await.unwrap();
-        assert_eq!((child.wait().await.unwrap().code(), &*stderr), (Some(0), ""));
+        child
+            .stderr
+            .take()
+            .unwrap()
+            .read_to_string(&mut stderr)
+            .await
+            .unwrap();
+        assert_eq!(
+            (child.wait().await.unwrap().code(), &*stderr),
+            (Some(0), "")
+        );
     }
 }

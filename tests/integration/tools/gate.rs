@@ -20,17 +20,25 @@ struct Controller {
 impl Controller {
     async fn start(cluster: &Cluster, namespace: &str, max_interval: Duration) -> (Self, Objects) {
         let crd = std::fs::read_to_string(repository("examples/gadget-crd.yaml")).unwrap();
-        let gadgets = cluster.objects(&cluster.define(serde_saphyr::from_str(&crd).unwrap()).await, namespace);
+        let gadgets = cluster.objects(
+            &cluster.define(serde_saphyr::from_str(&crd).unwrap()).await,
+            namespace,
+        );
         let ((sender, log), mut task) = (unbounded_channel(), JoinSet::new());
         let api = kube::Api::namespaced(cluster.client(), namespace);
-        task.spawn(example::run(api, max_interval, move |line| _ = sender.send(line)));
+        task.spawn(example::run(api, max_interval, move |line| {
+            _ = sender.send(line)
+        }));
         (Self { log, _task: task }, gadgets)
     }
 
     /// What it does next with the gadget.
     async fn next(&mut self) -> String {
         loop {
-            let line = tokio::time::timeout(PATIENCE, self.log.recv()).await.expect("the controller wakes").unwrap();
+            let line = tokio::time::timeout(PATIENCE, self.log.recv())
+                .await
+                .expect("the controller wakes")
+                .unwrap();
             if let Some(outcome) = line.strip_prefix("web: ") {
                 return outcome.into();
             }
@@ -51,39 +59,71 @@ impl Controller {
 async fn skips_what_is_the_same_and_reconciles_every_change() {
     let mut cluster = Cluster::start(Plane::default(), Serve::default()).await;
     let namespace = cluster.namespace("nullify").await;
-    let (mut controller, gadgets) = Controller::start(&cluster, &namespace, Duration::from_secs(3600)).await;
+    let (mut controller, gadgets) =
+        Controller::start(&cluster, &namespace, Duration::from_secs(3600)).await;
     let gadget = json!({"metadata": {"name": "web"}, "spec": {"replicas": 1}});
     let stamp = gadgets.create(gadget.clone()).await.ok()["metadata"]["annotations"].clone();
     assert_eq!(controller.next().await, "reconciled (first seen)");
     assert_eq!(controller.next().await, "skipped", "its own status write");
 
     gadgets.delete("web").await.ok();
-    assert_eq!(gadgets.create(gadget).await.ok()["metadata"]["annotations"], stamp);
-    assert_eq!(controller.next_run().await, "reconciled (deleted and created again)");
+    assert_eq!(
+        gadgets.create(gadget).await.ok()["metadata"]["annotations"],
+        stamp
+    );
+    assert_eq!(
+        controller.next_run().await,
+        "reconciled (deleted and created again)"
+    );
     assert_eq!(controller.next().await, "skipped");
-    gadgets.status().merge("web", json!({"status": {"note": "nobody reads this"}})).await.ok();
+    gadgets
+        .status()
+        .merge("web", json!({"status": {"note": "nobody reads this"}}))
+        .await
+        .ok();
     assert_eq!(controller.next().await, "skipped");
 
     // The example reads only status.phase.
     for status in ["False", "True"] {
         gadgets
             .status()
-            .merge("web", json!({"status": {"conditions": [{"type": "Ready", "status": status}]}}))
+            .merge(
+                "web",
+                json!({"status": {"conditions": [{"type": "Ready", "status": status}]}}),
+            )
             .await
             .ok();
-        assert_eq!(controller.next_run().await, "reconciled (the status changed)");
+        assert_eq!(
+            controller.next_run().await,
+            "reconciled (the status changed)"
+        );
     }
 
-    cluster.kubectl(&["scale", "gadget/web", "--replicas=2", "-n", &namespace]).await.ok();
-    assert_eq!(controller.next_run().await, "reconciled (the generation changed)");
+    cluster
+        .kubectl(&["scale", "gadget/web", "--replicas=2", "-n", &namespace])
+        .await
+        .ok();
+    assert_eq!(
+        controller.next_run().await,
+        "reconciled (the generation changed)"
+    );
 
     cluster.webhook.process.kill();
     let edits = [
-        (json!({"spec": {"replicas": 3}}), "reconciled (the generation changed)"),
-        (json!({"metadata": {"labels": {"tier": "gold"}}}), "reconciled (the content changed under a stale stamp)"),
+        (
+            json!({"spec": {"replicas": 3}}),
+            "reconciled (the generation changed)",
+        ),
+        (
+            json!({"metadata": {"labels": {"tier": "gold"}}}),
+            "reconciled (the content changed under a stale stamp)",
+        ),
     ];
     for (edit, outcome) in edits {
-        assert_eq!(gadgets.merge("web", edit).await.ok()["metadata"]["annotations"], stamp);
+        assert_eq!(
+            gadgets.merge("web", edit).await.ok()["metadata"]["annotations"],
+            stamp
+        );
         assert_eq!(controller.next_run().await, outcome);
     }
     assert_eq!(gadgets.get("web").await.ok()["status"]["replicas"], 3);
@@ -93,14 +133,30 @@ async fn skips_what_is_the_same_and_reconciles_every_change() {
 async fn comes_back_at_its_maximum_interval_after_failures_and_after_skips() {
     let cluster = support::shared().await;
     let namespace = cluster.namespace("nullify").await;
-    let (mut controller, gadgets) = Controller::start(cluster, &namespace, Duration::from_secs(2)).await;
-    gadgets.create(json!({"metadata": {"name": "web"}, "spec": {"replicas": 1, "broken": true}})).await.ok();
-    assert_eq!(controller.next().await, "failed (first seen), next in 1s: the gadget is broken");
+    let (mut controller, gadgets) =
+        Controller::start(cluster, &namespace, Duration::from_secs(2)).await;
+    gadgets
+        .create(json!({"metadata": {"name": "web"}, "spec": {"replicas": 1, "broken": true}}))
+        .await
+        .ok();
+    assert_eq!(
+        controller.next().await,
+        "failed (first seen), next in 1s: the gadget is broken"
+    );
     for _ in 0..3 {
-        assert_eq!(controller.next().await, "failed (the last reconcile failed), next in 2s: the gadget is broken");
+        assert_eq!(
+            controller.next().await,
+            "failed (the last reconcile failed), next in 2s: the gadget is broken"
+        );
     }
-    gadgets.merge("web", json!({"spec": {"broken": false}})).await.ok();
+    gadgets
+        .merge("web", json!({"spec": {"broken": false}}))
+        .await
+        .ok();
     while controller.next_run().await.starts_with("failed") {}
     // Its own status write is skipped in between, and must not cancel the timer.
-    assert_eq!(controller.next_run().await, "reconciled (the maximum interval passed)");
+    assert_eq!(
+        controller.next_run().await,
+        "reconciled (the maximum interval passed)"
+    );
 }

@@ -18,16 +18,27 @@ fn stream() -> String {
 
 async fn on_file(args: &[&str], content: impl AsRef<[u8]>) -> Output {
     let files = Scratch::new();
-    run(fixpoint(&[args, &[&files.write("input", content)]].concat()), "").await
+    run(
+        fixpoint(&[args, &[&files.write("input", content)]].concat()),
+        "",
+    )
+    .await
 }
 
 #[tokio::test]
 async fn the_way_a_file_is_saved_changes_nothing() {
-    let as_json =
-        [1, 2, 3].map(|n| format!("{:#}\n", serde_saphyr::from_str::<serde_json::Value>(&revision(n)).unwrap()));
+    let as_json = [1, 2, 3].map(|n| {
+        format!(
+            "{:#}\n",
+            serde_saphyr::from_str::<serde_json::Value>(&revision(n)).unwrap()
+        )
+    });
     for command in ["explain", "hash"] {
         let clean = on_file(&[command], stream()).await;
-        assert!(clean.stdout.lines().count() >= 3 && clean.stderr.is_empty(), "{clean:?}");
+        assert!(
+            clean.stdout.lines().count() >= 3 && clean.stderr.is_empty(),
+            "{clean:?}"
+        );
         for text in [stream(), as_json.concat()] {
             let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
             let forms = [
@@ -38,7 +49,10 @@ async fn the_way_a_file_is_saved_changes_nothing() {
             ];
             for form in forms {
                 let output = on_file(&[command], form).await;
-                assert_eq!((output.code, &output.stdout, &*output.stderr), (clean.code, &clean.stdout, ""));
+                assert_eq!(
+                    (output.code, &output.stdout, &*output.stderr),
+                    (clean.code, &clean.stdout, "")
+                );
             }
         }
     }
@@ -47,38 +61,81 @@ async fn the_way_a_file_is_saved_changes_nothing() {
 #[tokio::test]
 async fn a_stream_that_is_cut_off_says_so_and_keeps_what_came_before() {
     let (stream, last) = (stream(), revision(3));
-    for end in
-        ["api", "kind: Wid", "metadata:\n", "\"3", "\"3\"\n", "grü", "status:", "status:\n", "10:0", "Z\n", "ready: 1"]
-    {
+    for end in [
+        "api",
+        "kind: Wid",
+        "metadata:\n",
+        "\"3",
+        "\"3\"\n",
+        "grü",
+        "status:",
+        "status:\n",
+        "10:0",
+        "Z\n",
+        "ready: 1",
+    ] {
         let length = stream.len() - last.len() + last.find(end).unwrap() + end.len();
         let output = on_file(&["explain", "-o", "json"], &stream[..length]).await;
-        assert!(output.stderr.contains("cut off"), "after {end:?}: {output:?}");
+        assert!(
+            output.stderr.contains("cut off"),
+            "after {end:?}: {output:?}"
+        );
         assert_eq!(verdicts(&output)[0], "volatile");
     }
-    let output = on_file(&["explain"], format!("{}\n{{\"kind\": \"Wi", widget(1, json!({})))).await;
-    assert!(output.code == Some(2) && output.stderr.contains("line 2: the last document is cut off"), "{output:?}");
+    let output = on_file(
+        &["explain"],
+        format!("{}\n{{\"kind\": \"Wi", widget(1, json!({}))),
+    )
+    .await;
+    assert!(
+        output.code == Some(2)
+            && output
+                .stderr
+                .contains("line 2: the last document is cut off"),
+        "{output:?}"
+    );
 }
 
 #[tokio::test]
 async fn what_cannot_be_read_is_refused_with_its_cause() {
-    let nested = |depth| format!("{}deep: {}{}\n", revision(1), "[".repeat(depth), "]".repeat(depth));
-    let doubling =
-        (1..40).fold("a0: &a0 x\n".to_owned(), |text, n| format!("{text}a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1));
+    let nested = |depth| {
+        format!(
+            "{}deep: {}{}\n",
+            revision(1),
+            "[".repeat(depth),
+            "]".repeat(depth)
+        )
+    };
+    let doubling = (1..40).fold("a0: &a0 x\n".to_owned(), |text, n| {
+        format!("{text}a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)
+    });
     let latin_1: Vec<u8> = stream().chars().map(|letter| letter as u8).collect();
     let cases: [(Vec<u8>, &str); 9] = [
         (doubling.into(), "too many values or aliases"),
         ("".into(), "is empty"),
         ("NAME   READY\nweb    1/1\n".into(), "-o yaml"),
         ("name: web\n".into(), "it has no apiVersion"),
-        ((stream() + &revision(4)).into(), "line 39: a key is repeated"),
-        ((stream() + "data: \"hunter2\" hunter3\n").into(), "line 39: invalid YAML"),
+        (
+            (stream() + &revision(4)).into(),
+            "line 39: a key is repeated",
+        ),
+        (
+            (stream() + "data: \"hunter2\" hunter3\n").into(),
+            "line 39: invalid YAML",
+        ),
         (latin_1, "line 8: the text is neither UTF-8"),
         (nested(100).into(), "deeper than 100 levels"),
-        (nested(100_000).into(), "line 13: invalid YAML: recursion limit"),
+        (
+            nested(100_000).into(),
+            "line 13: invalid YAML: recursion limit",
+        ),
     ];
     for (content, cause) in cases {
         let Output { code, stderr, .. } = on_file(&["hash"], content).await;
-        assert!(code == Some(2) && stderr.contains(cause) && !stderr.contains("hunter"), "{cause}: {stderr}");
+        assert!(
+            code == Some(2) && stderr.contains(cause) && !stderr.contains("hunter"),
+            "{cause}: {stderr}"
+        );
     }
     on_file(&["hash"], nested(99)).await.ok();
 }
@@ -87,6 +144,20 @@ async fn what_cannot_be_read_is_refused_with_its_cause() {
 async fn yaml_past_the_librarys_default_budget_is_read() {
     // 130,000 members are 260,000 nodes to the YAML library.
     let members: String = (0..130_000).map(|n| format!("  k{n}: 1\n")).collect();
-    assert_eq!(on_file(&["hash"], revision(1) + "data:\n" + &members).await.ok().lines().count(), 1);
-    assert_eq!(on_file(&["hash"], vec![revision(1); 1100].join("---\n")).await.ok().lines().count(), 1100);
+    assert_eq!(
+        on_file(&["hash"], revision(1) + "data:\n" + &members)
+            .await
+            .ok()
+            .lines()
+            .count(),
+        1
+    );
+    assert_eq!(
+        on_file(&["hash"], vec![revision(1); 1100].join("---\n"))
+            .await
+            .ok()
+            .lines()
+            .count(),
+        1100
+    );
 }

@@ -13,7 +13,11 @@ use crate::support::{Output, fixpoint, run};
 
 fn object(api_version: &str, kind: &str, version: usize, mut body: Value) -> Value {
     (body["apiVersion"], body["kind"]) = (api_version.into(), kind.into());
-    for (key, value) in [("name", "web"), ("namespace", "team-a"), ("resourceVersion", &version.to_string())] {
+    for (key, value) in [
+        ("name", "web"),
+        ("namespace", "team-a"),
+        ("resourceVersion", &version.to_string()),
+    ] {
         body["metadata"][key] = value.into();
     }
     body
@@ -29,15 +33,25 @@ fn time(second: usize) -> Value {
 
 /// Runs a command on these documents, given as a stream on standard input.
 async fn on_stream(args: &[&str], documents: impl IntoIterator<Item = Value>) -> Output {
-    let stream: String = documents.into_iter().map(|document| format!("{document:#}\n")).collect();
+    let stream: String = documents
+        .into_iter()
+        .map(|document| format!("{document:#}\n"))
+        .collect();
     run(fixpoint(&[args, &["-"]].concat()), &stream).await
 }
 
 fn json_lines(output: &Output) -> Vec<Value> {
-    output.stdout.lines().map(|line| serde_json::from_str(line).expect(line)).collect()
+    output
+        .stdout
+        .lines()
+        .map(|line| serde_json::from_str(line).expect(line))
+        .collect()
 }
 
 /// The verdict on each write in the output of `explain -o json`.
 fn verdicts(output: &Output) -> Vec<String> {
-    json_lines(output).iter().filter_map(|line| line["verdict"].as_str().map(String::from)).collect()
+    json_lines(output)
+        .iter()
+        .filter_map(|line| line["verdict"].as_str().map(String::from))
+        .collect()
 }

@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
 use super::time;
-use crate::support::{self, Cluster, ControlPlane, Kind, Objects, Plane, Process, Scratch, Serve, Status};
+use crate::support::{
+    self, Cluster, ControlPlane, Kind, Objects, Plane, Process, Scratch, Serve, Status,
+};
 use crate::support::{eventually, fixpoint, let_a_second_pass, run};
 
 /// `fixpoint top`, from the moment that it counts writes until it is interrupted.
@@ -16,8 +18,13 @@ impl Top {
     async fn start(plane: &ControlPlane, args: &[&str]) -> Self {
         let (files, top) = (Scratch::new(), fixpoint(&[]));
         let mut shell = plane.aim(std::process::Command::new("sh"));
-        shell.args(["-c", r#"exec "$@" >"$0""#, &files.join("stdout")]).arg(top.get_program());
-        let mut process = Process::spawn(shell.args(["top", "--for", "10m"]).args(args), files.join("stderr"));
+        shell
+            .args(["-c", r#"exec "$@" >"$0""#, &files.join("stdout")])
+            .arg(top.get_program());
+        let mut process = Process::spawn(
+            shell.args(["top", "--for", "10m"]).args(args),
+            files.join("stderr"),
+        );
         eventually("top has listed everything", async || {
             process.assert_running();
             process.log().contains("watching ")
@@ -30,7 +37,11 @@ impl Top {
     async fn finish(mut self) -> (Option<i32>, String, String) {
         self.0.signal("INT");
         let code = self.0.exited().await.code();
-        (code, std::fs::read_to_string(self.1.join("stdout")).unwrap(), self.0.log())
+        (
+            code,
+            std::fs::read_to_string(self.1.join("stdout")).unwrap(),
+            self.0.log(),
+        )
     }
 }
 
@@ -44,7 +55,10 @@ impl Controllers {
         self.1.push(writes.clone());
         self.0.spawn(async move {
             loop {
-                objects.merge(name, patch(writes.load(Ordering::Relaxed))).await.ok();
+                objects
+                    .merge(name, patch(writes.load(Ordering::Relaxed)))
+                    .await
+                    .ok();
                 writes.fetch_add(1, Ordering::Relaxed);
                 tokio::time::sleep(Duration::from_millis(100)).await;
             }
@@ -52,9 +66,16 @@ impl Controllers {
     }
 
     async fn until_each_has_written(&self, times: usize) {
-        for (writes, before) in self.1.iter().map(|writes| (writes, writes.load(Ordering::Relaxed))).collect::<Vec<_>>()
+        for (writes, before) in self
+            .1
+            .iter()
+            .map(|writes| (writes, writes.load(Ordering::Relaxed)))
+            .collect::<Vec<_>>()
         {
-            eventually("the controller writes", async || writes.load(Ordering::Relaxed) >= before + times).await;
+            eventually("the controller writes", async || {
+                writes.load(Ordering::Relaxed) >= before + times
+            })
+            .await;
         }
     }
 }
@@ -64,10 +85,14 @@ async fn roll_out(cluster: &Cluster, namespace: &str, image: &str) {
     let labels = json!({"app": "web"});
     let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "web", "image": image}]}});
     let spec = json!({"replicas": 6, "selector": {"matchLabels": labels}, "template": template});
-    let deployments = cluster.objects(&Kind::deployment(), namespace).manager("helm");
-    let generation =
-        deployments.apply(json!({"metadata": {"name": "web"}, "spec": spec})).await.ok()["metadata"]["generation"]
-            .clone();
+    let deployments = cluster
+        .objects(&Kind::deployment(), namespace)
+        .manager("helm");
+    let generation = deployments
+        .apply(json!({"metadata": {"name": "web"}, "spec": spec}))
+        .await
+        .ok()["metadata"]["generation"]
+        .clone();
     let pods = cluster.objects(&Kind::new("v1", "Pod", "pods"), namespace);
     eventually("the rollout is complete", async || {
         if let Some(pod) = pods.list().await.iter().find(|pod| pod["status"]["phase"] != "Running") {
@@ -83,12 +108,22 @@ async fn roll_out(cluster: &Cluster, namespace: &str, image: &str) {
 
 #[tokio::test]
 async fn names_three_buggy_controllers_beside_a_rollout_and_stops_two() {
-    let cluster = Cluster::start(Plane::default().controllers("deployment,replicaset"), Serve::default()).await;
+    let cluster = Cluster::start(
+        Plane::default().controllers("deployment,replicaset"),
+        Serve::default(),
+    )
+    .await;
     let namespace = cluster.namespace("nullify").await;
-    let widgets = cluster.objects(&cluster.crd("Widget", Status::Subresource).await, &namespace);
+    let widgets = cluster.objects(
+        &cluster.crd("Widget", Status::Subresource).await,
+        &namespace,
+    );
     for name in ["backup", "frontend", "cache", "starting"] {
         let spec = json!({"hosts": ["a", "b", "c"], "size": 3});
-        widgets.create(json!({"metadata": {"name": name}, "spec": spec})).await.ok();
+        widgets
+            .create(json!({"metadata": {"name": name}, "spec": spec}))
+            .await
+            .ok();
     }
     roll_out(&cluster, &namespace, "web:1").await;
     let mut controllers = Controllers::default();
@@ -102,36 +137,90 @@ async fn names_three_buggy_controllers_beside_a_rollout_and_stops_two() {
         hosts.rotate_left(n % 3);
         json!({"spec": {"hosts": hosts}})
     });
-    controllers.add(widgets.manager("autoscaler"), "cache", |_| json!({"spec": {"size": 5}}));
-    controllers.add(widgets.manager("gitops"), "cache", |_| json!({"spec": {"size": 3}}));
+    controllers.add(
+        widgets.manager("autoscaler"),
+        "cache",
+        |_| json!({"spec": {"size": 5}}),
+    );
+    controllers.add(
+        widgets.manager("gitops"),
+        "cache",
+        |_| json!({"spec": {"size": 3}}),
+    );
 
     let report = Top::start(&cluster, &["-n", &namespace, "-o", "json"]).await;
     let suggest = Top::start(&cluster, &["-n", &namespace, "--suggest"]).await;
     for n in 0..30 {
-        widgets.status().merge("starting", json!({"status": {"polledAt": time(n)}})).await.ok();
+        widgets
+            .status()
+            .merge("starting", json!({"status": {"polledAt": time(n)}}))
+            .await
+            .ok();
     }
     roll_out(&cluster, &namespace, "web:2").await;
     controllers.until_each_has_written(60).await;
-    let ((code, report, _), (suggest_code, policy, table)) = (report.finish().await, suggest.finish().await);
+    let ((code, report, _), (suggest_code, policy, table)) =
+        (report.finish().await, suggest.finish().await);
     assert_eq!((code, suggest_code), (Some(1), Some(0)));
 
     let report: Value = serde_json::from_str(&report).unwrap();
     let rows = report["objects"].as_array().unwrap();
-    let row = |name: &str| rows.iter().find(|row| row["object"]["name"] == name).expect(name);
-    let gist = |row: &Value| json!([row["state"], row["fields"][0]["path"], row["managers"][0]["name"], row["held"]]);
-    assert_eq!(gist(row("backup")), json!(["loop", "status.polledAt", "backup-operator", 0]));
-    assert_eq!(gist(row("frontend")), json!(["loop", "spec.hosts", "mesh-operator", 0]));
-    assert_eq!(row("cache")["fight"], json!({"path": "spec.size", "managers": ["autoscaler", "gitops"]}));
-    assert!(row("cache")["advice"].as_str().unwrap().contains("needs a fix in the controllers"));
-    assert!(row("web")["writes"].as_u64() >= Some(5) && row("starting")["writes"] == 30, "{report:#}");
-    let flagged = rows.iter().filter(|row| row["state"] == "loop" || row["state"] == "fight");
+    let row = |name: &str| {
+        rows.iter()
+            .find(|row| row["object"]["name"] == name)
+            .expect(name)
+    };
+    let gist = |row: &Value| {
+        json!([
+            row["state"],
+            row["fields"][0]["path"],
+            row["managers"][0]["name"],
+            row["held"]
+        ])
+    };
+    assert_eq!(
+        gist(row("backup")),
+        json!(["loop", "status.polledAt", "backup-operator", 0])
+    );
+    assert_eq!(
+        gist(row("frontend")),
+        json!(["loop", "spec.hosts", "mesh-operator", 0])
+    );
+    assert_eq!(
+        row("cache")["fight"],
+        json!({"path": "spec.size", "managers": ["autoscaler", "gitops"]})
+    );
+    assert!(
+        row("cache")["advice"]
+            .as_str()
+            .unwrap()
+            .contains("needs a fix in the controllers")
+    );
+    assert!(
+        row("web")["writes"].as_u64() >= Some(5) && row("starting")["writes"] == 30,
+        "{report:#}"
+    );
+    let flagged = rows
+        .iter()
+        .filter(|row| row["state"] == "loop" || row["state"] == "fight");
     assert_eq!(flagged.count(), 3, "{report:#}");
-    assert!(table.contains("autoscaler vs gitops") && policy.contains("autoscaler and gitops undo each other"));
+    assert!(
+        table.contains("autoscaler vs gitops")
+            && policy.contains("autoscaler and gitops undo each other")
+    );
 
-    cluster.kubectl_with_input(&["apply", "-f", "-"], &policy).await.ok();
+    cluster
+        .kubectl_with_input(&["apply", "-f", "-"], &policy)
+        .await
+        .ok();
     let versions = async || {
-        let version = async |name| widgets.get(name).await.ok()["metadata"]["resourceVersion"].clone();
-        [version("backup").await, version("frontend").await, version("cache").await]
+        let version =
+            async |name| widgets.get(name).await.ok()["metadata"]["resourceVersion"].clone();
+        [
+            version("backup").await,
+            version("frontend").await,
+            version("cache").await,
+        ]
     };
     eventually("only the fight goes on", async || {
         let before = versions().await;
@@ -145,9 +234,13 @@ async fn names_three_buggy_controllers_beside_a_rollout_and_stops_two() {
 #[tokio::test]
 async fn a_relist_is_no_write_and_the_watch_goes_on() {
     let mut plane = Plane::default().start().await;
-    let (namespace, kind) = (plane.plain_namespace().await, plane.crd("Widget", Status::Inline).await);
+    let (namespace, kind) = (
+        plane.plain_namespace().await,
+        plane.crd("Widget", Status::Inline).await,
+    );
     let widgets = plane.objects(&kind, &namespace);
-    let heartbeat = |name: &str, n| json!({"metadata": {"name": name}, "status": {"lastSeen": time(n)}});
+    let heartbeat =
+        |name: &str, n| json!({"metadata": {"name": name}, "status": {"lastSeen": time(n)}});
     for name in ["idle", "busy", "gone"] {
         widgets.create(heartbeat(name, 0)).await.ok();
     }
@@ -156,13 +249,26 @@ async fn a_relist_is_no_write_and_the_watch_goes_on() {
     // After a restart the API server serves no watch from before this write.
     plane.plain_namespace().await;
     plane.restart_api_server().await;
-    eventually("widgets are served again", async || widgets.merge("busy", heartbeat("busy", 1)).await.is_ok()).await;
+    eventually("widgets are served again", async || {
+        widgets.merge("busy", heartbeat("busy", 1)).await.is_ok()
+    })
+    .await;
     widgets.delete("gone").await.ok();
     top.0.signal("CONT");
     eventually("top lists and watches again", async || {
         let metrics = plane.api_server_metrics().await;
-        let of = |name, verb| metrics.sum(name, &[("resource", "widgets"), ("scope", "namespace"), ("verb", verb)]);
-        of("apiserver_request_total", "LIST") > 0.0 && of("apiserver_longrunning_requests", "WATCH") > 0.0
+        let of = |name, verb| {
+            metrics.sum(
+                name,
+                &[
+                    ("resource", "widgets"),
+                    ("scope", "namespace"),
+                    ("verb", verb),
+                ],
+            )
+        };
+        of("apiserver_request_total", "LIST") > 0.0
+            && of("apiserver_longrunning_requests", "WATCH") > 0.0
     })
     .await;
     for n in 2..5 {
@@ -173,9 +279,20 @@ async fn a_relist_is_no_write_and_the_watch_goes_on() {
 
     let (code, report, _) = top.finish().await;
     let report: Value = serde_json::from_str(&report).unwrap();
-    let counts = json!([code, report["watchedObjects"], report["writes"], report["objects"][0]["held"]]);
+    let counts = json!([
+        code,
+        report["watchedObjects"],
+        report["writes"],
+        report["objects"][0]["held"]
+    ]);
     assert_eq!(counts, json!([0, 2, 3, 3]), "{report:#}");
-    assert!(report["notes"][0].as_str().unwrap().contains("writes may be missing"), "{report:#}");
+    assert!(
+        report["notes"][0]
+            .as_str()
+            .unwrap()
+            .contains("writes may be missing"),
+        "{report:#}"
+    );
 }
 
 #[tokio::test]
@@ -190,17 +307,54 @@ async fn lists_forbidden_kinds_once_and_watches_the_rest() {
         "create configmap other",
         "label configmap chosen app=web",
     ] {
-        cluster.kubectl(&command.split(' ').chain(["-n", &namespace]).collect::<Vec<_>>()).await.ok();
-    }
-    let kubeconfig = cluster.service_account_kubeconfig(&namespace, "tenant").await;
-    let top = async |args: &[&str]| {
-        run(fixpoint(&[&["top", "--kubeconfig", &kubeconfig, "-n", &namespace, "--for", "2s"], args].concat()), "")
+        cluster
+            .kubectl(
+                &command
+                    .split(' ')
+                    .chain(["-n", &namespace])
+                    .collect::<Vec<_>>(),
+            )
             .await
+            .ok();
+    }
+    let kubeconfig = cluster
+        .service_account_kubeconfig(&namespace, "tenant")
+        .await;
+    let top = async |args: &[&str]| {
+        run(
+            fixpoint(
+                &[
+                    &[
+                        "top",
+                        "--kubeconfig",
+                        &kubeconfig,
+                        "-n",
+                        &namespace,
+                        "--for",
+                        "2s",
+                    ],
+                    args,
+                ]
+                .concat(),
+            ),
+            "",
+        )
+        .await
     };
     let output = top(&["-l", "app=web"]).await;
-    assert!(output.code == Some(0) && output.stdout.contains("0 writes to 0 of 1 object in"), "{output:?}");
-    assert_eq!(output.stderr.matches("deployments.apps").count(), 1, "{output:?}");
-    assert!(!output.stderr.contains(" secrets") && !output.stderr.contains(" pods,"), "{output:?}");
+    assert!(
+        output.code == Some(0) && output.stdout.contains("0 writes to 0 of 1 object in"),
+        "{output:?}"
+    );
+    assert_eq!(
+        output.stderr.matches("deployments.apps").count(),
+        1,
+        "{output:?}"
+    );
+    assert!(
+        !output.stderr.contains(" secrets") && !output.stderr.contains(" pods,"),
+        "{output:?}"
+    );
 
     let mistakes: [(&[&str], &str); 3] = [
         (&["deploy"], "you may not watch"),
@@ -209,6 +363,9 @@ async fn lists_forbidden_kinds_once_and_watches_the_rest() {
     ];
     for (args, cause) in mistakes {
         let output = top(args).await;
-        assert!(output.code == Some(2) && output.stderr.contains(cause), "{output:?}");
+        assert!(
+            output.code == Some(2) && output.stderr.contains(cause),
+            "{output:?}"
+        );
     }
 }

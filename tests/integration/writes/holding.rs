@@ -10,11 +10,15 @@ use crate::support::{eventually, let_a_second_pass};
 async fn a_held_write_makes_no_revision_and_no_watch_event_whoever_sends_it_and_however() {
     let (namespace, widgets) = widgets("nullify").await;
     let deployments = cluster().await.objects(&Kind::deployment(), &namespace);
-    for (objects, object, is_built_in) in
-        [(widgets, web(json!({"spec": {"size": 1}})), false), (deployments, deployment("app:1"), true)]
-    {
+    for (objects, object, is_built_in) in [
+        (widgets, web(json!({"spec": {"size": 1}})), false),
+        (deployments, deployment("app:1"), true),
+    ] {
         objects.create(object).await.ok();
-        let (owner, other) = (objects.status().manager("owner"), objects.status().manager("other"));
+        let (owner, other) = (
+            objects.status().manager("owner"),
+            objects.status().manager("other"),
+        );
         let stored = owner.apply(web(ready_at(0))).await.ok();
         let_a_second_pass().await;
 
@@ -30,10 +34,16 @@ async fn a_held_write_makes_no_revision_and_no_watch_event_whoever_sends_it_and_
         }
 
         // The first event after them all is a later real change, which also shows that the watch works.
-        let changed = objects.merge("web", json!({"metadata": {"labels": {"a": "b"}}})).await.ok();
+        let changed = objects
+            .merge("web", json!({"metadata": {"labels": {"a": "b"}}}))
+            .await
+            .ok();
         eventually("the watch shows the real change", async || {
             let events = objects.events_since(version(&stored)).await;
-            assert!(events.iter().all(|event| event["object"] == changed), "{events:?}");
+            assert!(
+                events.iter().all(|event| event["object"] == changed),
+                "{events:?}"
+            );
             events.len() == 1
         })
         .await;
@@ -44,10 +54,23 @@ async fn a_held_write_makes_no_revision_and_no_watch_event_whoever_sends_it_and_
 async fn a_real_change_is_stored_with_its_volatile_values() {
     let (_, widgets) = widgets("nullify").await;
     for method in Method::ALL {
-        let created = method.create(&widgets, web(json!({"spec": {"size": 1}}))).await;
-        let stored = method.write(&widgets.status(), &created, web(ready_at(0)), ready_at(0)).await.ok();
+        let created = method
+            .create(&widgets, web(json!({"spec": {"size": 1}})))
+            .await;
+        let stored = method
+            .write(&widgets.status(), &created, web(ready_at(0)), ready_at(0))
+            .await
+            .ok();
         let change = merged(&ready_at(1), &json!({"status": {"replicas": 2}}));
-        let result = method.write(&widgets.status(), &stored, web(change.clone()), change.clone()).await.ok();
+        let result = method
+            .write(
+                &widgets.status(),
+                &stored,
+                web(change.clone()),
+                change.clone(),
+            )
+            .await
+            .ok();
         assert_eq!(result["status"], change["status"], "{method:?}");
         widgets.delete("web").await.ok();
     }
@@ -58,17 +81,34 @@ async fn a_value_is_held_while_its_owner_has_written_within_the_bound_and_no_lon
     const BOUND: SignedDuration = SignedDuration::from_secs(3);
     let (_, widgets) = widgets("nullify").await;
     widgets.create(web(json!({"spec": {"size": 1}}))).await.ok();
-    let (beats, bystander) = (widgets.status().manager("heart"), widgets.status().manager("bystander"));
-    let mut stored = beats.merge("web", json!({"status": {"beat": 0}})).await.ok();
+    let (beats, bystander) = (
+        widgets.status().manager("heart"),
+        widgets.status().manager("bystander"),
+    );
+    let mut stored = beats
+        .merge("web", json!({"status": {"beat": 0}}))
+        .await
+        .ok();
     let (mut held, mut landed) = (0, 0);
     for beat in 1.. {
         let entries = stored["metadata"]["managedFields"].as_array().unwrap();
-        let last_write = entries.iter().find(|entry| entry["manager"] == "heart").unwrap()["time"].as_str().unwrap();
+        let last_write = entries
+            .iter()
+            .find(|entry| entry["manager"] == "heart")
+            .unwrap()["time"]
+            .as_str()
+            .unwrap();
         let due = last_write.parse::<Timestamp>().unwrap() + BOUND;
         // Another manager's writes must not keep the value young.
-        bystander.merge("web", json!({"status": {"count": beat}})).await.ok();
+        bystander
+            .merge("web", json!({"status": {"count": beat}}))
+            .await
+            .ok();
         let start = Timestamp::now();
-        stored = beats.merge("web", json!({"status": {"beat": beat}})).await.ok();
+        stored = beats
+            .merge("web", json!({"status": {"beat": beat}}))
+            .await
+            .ok();
         if stored["status"]["beat"] == beat {
             assert!(Timestamp::now() > due, "beat {beat} landed early");
             landed += 1;
@@ -103,17 +143,39 @@ async fn without_managed_fields_a_timestamp_goes_by_its_own_age_and_anything_els
 #[tokio::test]
 async fn a_stale_put_still_gets_its_conflict() {
     let (_, widgets) = widgets("nullify").await;
-    let stale = widgets.create(web(json!({"spec": {"seenAt": "1"}}))).await.ok();
+    let stale = widgets
+        .create(web(json!({"spec": {"seenAt": "1"}})))
+        .await
+        .ok();
     widgets.status().merge("web", ready_at(0)).await.ok();
-    assert_eq!(widgets.put(merged(&stale, &json!({"spec": {"seenAt": "2"}}))).await.code, 409);
-    assert_eq!(widgets.status().put(merged(&stale, &ready_at(1))).await.code, 409);
+    assert_eq!(
+        widgets
+            .put(merged(&stale, &json!({"spec": {"seenAt": "2"}})))
+            .await
+            .code,
+        409
+    );
+    assert_eq!(
+        widgets
+            .status()
+            .put(merged(&stale, &ready_at(1)))
+            .await
+            .code,
+        409
+    );
 }
 
 #[tokio::test]
 async fn a_dry_run_gets_the_answer_of_the_real_run() {
     let (_, widgets) = widgets("nullify").await;
-    widgets.create(web(json!({"spec": {"seenAt": "1", "hosts": ["a"]}}))).await.ok();
-    for change in [json!({"spec": {"seenAt": "2"}}), json!({"spec": {"seenAt": "3", "hosts": ["c", "b"]}})] {
+    widgets
+        .create(web(json!({"spec": {"seenAt": "1", "hosts": ["a"]}})))
+        .await
+        .ok();
+    for change in [
+        json!({"spec": {"seenAt": "2"}}),
+        json!({"spec": {"seenAt": "3", "hosts": ["c", "b"]}}),
+    ] {
         let dry = widgets.dry_run().merge("web", change.clone()).await;
         let real = widgets.merge("web", change).await;
         assert_eq!(dry.warnings, real.warnings);
@@ -133,9 +195,23 @@ async fn odd_keys_and_nulls_survive_the_patch() {
     assert_eq!(created["spec"], limits("1")["spec"]);
     assert_held(&created, widgets.merge("web", limits("1.0")).await);
 
-    let with_status =
-        |status| Value::from_iter(created.as_object().unwrap().clone().into_iter().chain([("status".into(), status)]));
-    let stored = widgets.status().put(with_status(json!({"phase": "Ready", "errors": null, "peers": {}}))).await.ok();
+    let with_status = |status| {
+        Value::from_iter(
+            created
+                .as_object()
+                .unwrap()
+                .clone()
+                .into_iter()
+                .chain([("status".into(), status)]),
+        )
+    };
+    let stored = widgets
+        .status()
+        .put(with_status(
+            json!({"phase": "Ready", "errors": null, "peers": {}}),
+        ))
+        .await
+        .ok();
     let mut respelt = stored.clone();
     respelt["status"] = json!({"phase": "Ready", "peers": null, "warnings": []});
     assert_held(&stored, widgets.status().put(respelt).await);
@@ -144,19 +220,41 @@ async fn odd_keys_and_nulls_survive_the_patch() {
 #[tokio::test]
 async fn an_object_of_more_than_a_megabyte_is_held_too() {
     let (_, widgets) = widgets("nullify").await;
-    let stored = widgets.create(web(json!({"spec": {"seenAt": "1", "blob": "x".repeat(1_200_000)}}))).await.ok();
-    let result = widgets.merge("web", json!({"spec": {"seenAt": "2"}})).await.ok();
+    let stored = widgets
+        .create(web(
+            json!({"spec": {"seenAt": "1", "blob": "x".repeat(1_200_000)}}),
+        ))
+        .await
+        .ok();
+    let result = widgets
+        .merge("web", json!({"spec": {"seenAt": "2"}}))
+        .await
+        .ok();
     assert_eq!(version(&result), version(&stored));
 }
 
 #[tokio::test]
 async fn once_deletion_has_begun_every_write_passes_untouched() {
     let (_, widgets) = widgets("reject").await;
-    widgets.create(web(json!({"metadata": {"finalizers": ["example.com/wait"]}, "spec": {"seenAt": "1"}}))).await.ok();
+    widgets
+        .create(web(
+            json!({"metadata": {"finalizers": ["example.com/wait"]}, "spec": {"seenAt": "1"}}),
+        ))
+        .await
+        .ok();
     widgets.delete("web").await.ok();
-    assert_eq!(widgets.merge("web", json!({"spec": {"seenAt": "2"}})).await.ok()["spec"]["seenAt"], "2");
     assert_eq!(
-        widgets.merge("web", json!({"spec": {"hosts": ["b", "a"]}})).await.ok()["spec"]["hosts"],
+        widgets
+            .merge("web", json!({"spec": {"seenAt": "2"}}))
+            .await
+            .ok()["spec"]["seenAt"],
+        "2"
+    );
+    assert_eq!(
+        widgets
+            .merge("web", json!({"spec": {"hosts": ["b", "a"]}}))
+            .await
+            .ok()["spec"]["hosts"],
         json!(["b", "a"])
     );
 }

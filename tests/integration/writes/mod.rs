@@ -44,7 +44,14 @@ spec:
 /// One cluster for these tests, with its policies in place from the start.
 async fn cluster() -> &'static Cluster {
     static CLUSTER: OnceCell<Cluster> = OnceCell::const_new();
-    CLUSTER.get_or_init(|| Cluster::start(Plane::default().audit_log(), Serve::default().policy(POLICIES))).await
+    CLUSTER
+        .get_or_init(|| {
+            Cluster::start(
+                Plane::default().audit_log(),
+                Serve::default().policy(POLICIES),
+            )
+        })
+        .await
 }
 
 /// A fresh namespace in this mode, and its custom resources of a kind with a status subresource.
@@ -77,17 +84,21 @@ fn ready_at(second: u32) -> Value {
 }
 
 fn deployment(image: &str) -> Value {
-    let pod =
-        json!({"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [{"name": "app", "image": image}]}});
+    let pod = json!({"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [{"name": "app", "image": image}]}});
     web(json!({"spec": {"selector": {"matchLabels": {"app": "web"}}, "template": pod}}))
 }
 
 fn seconds_ago(seconds: i64) -> String {
-    format!("{:.0}", Timestamp::now() - SignedDuration::from_secs(seconds))
+    format!(
+        "{:.0}",
+        Timestamp::now() - SignedDuration::from_secs(seconds)
+    )
 }
 
 fn version(object: &Value) -> &str {
-    object["metadata"]["resourceVersion"].as_str().expect("a stored object")
+    object["metadata"]["resourceVersion"]
+        .as_str()
+        .expect("a stored object")
 }
 
 fn stamp(object: &Value) -> Option<&str> {
@@ -115,14 +126,29 @@ impl Method {
     const ALL: [Self; 3] = [Self::Put, Self::Merge, Self::Apply];
 
     async fn create(self, objects: &Objects, object: Value) -> Value {
-        if self == Self::Apply { objects.apply(object).await } else { objects.create(object).await }.ok()
+        if self == Self::Apply {
+            objects.apply(object).await
+        } else {
+            objects.create(object).await
+        }
+        .ok()
     }
 
     /// Writes as a client does that wants `manifest`, and would get there from `stored` by the merge patch `change`.
-    async fn write(self, objects: &Objects, stored: &Value, manifest: Value, change: Value) -> Reply {
+    async fn write(
+        self,
+        objects: &Objects,
+        stored: &Value,
+        manifest: Value,
+        change: Value,
+    ) -> Reply {
         match self {
             Self::Put => objects.put(merged(stored, &change)).await,
-            Self::Merge => objects.merge(stored["metadata"]["name"].as_str().unwrap(), change).await,
+            Self::Merge => {
+                objects
+                    .merge(stored["metadata"]["name"].as_str().unwrap(), change)
+                    .await
+            }
             Self::Apply => objects.apply(manifest).await,
         }
     }

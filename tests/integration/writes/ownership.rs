@@ -6,18 +6,41 @@ use crate::support::let_a_second_pass;
 #[tokio::test]
 async fn a_claim_made_beside_a_volatile_change_is_kept() {
     let (_, widgets) = widgets("nullify").await;
-    let (a, b) = (widgets.manager("a"), widgets.manager("b").with("force=true"));
-    a.apply(web(json!({"spec": {"size": 1, "colour": "red", "seenAt": "1"}}))).await.ok();
-    b.apply(web(json!({"spec": {"size": 1, "seenAt": "2"}}))).await.ok();
+    let (a, b) = (
+        widgets.manager("a"),
+        widgets.manager("b").with("force=true"),
+    );
+    a.apply(web(
+        json!({"spec": {"size": 1, "colour": "red", "seenAt": "1"}}),
+    ))
+    .await
+    .ok();
+    b.apply(web(json!({"spec": {"size": 1, "seenAt": "2"}})))
+        .await
+        .ok();
     // Had b's claim been undone, this would delete the field.
-    assert_eq!(a.apply(web(json!({"spec": {"colour": "red"}}))).await.ok()["spec"]["size"], 1);
+    assert_eq!(
+        a.apply(web(json!({"spec": {"colour": "red"}}))).await.ok()["spec"]["size"],
+        1
+    );
 }
 
 #[tokio::test]
 async fn a_claim_to_a_volatile_field_alone_is_held() {
     let (_, widgets) = widgets("nullify").await;
-    let stored = widgets.manager("a").apply(web(json!({"spec": {"size": 1, "seenAt": "1"}}))).await.ok();
-    assert_held(&stored, widgets.manager("b").with("force=true").apply(web(json!({"spec": {"seenAt": "2"}}))).await);
+    let stored = widgets
+        .manager("a")
+        .apply(web(json!({"spec": {"size": 1, "seenAt": "1"}})))
+        .await
+        .ok();
+    assert_held(
+        &stored,
+        widgets
+            .manager("b")
+            .with("force=true")
+            .apply(web(json!({"spec": {"seenAt": "2"}})))
+            .await,
+    );
 }
 
 #[tokio::test]
@@ -37,10 +60,23 @@ async fn two_appliers_that_differ_only_in_volatile_values_come_to_rest() {
 async fn a_respelling_inside_a_real_write_takes_no_field_from_its_applier() {
     let (_, widgets) = widgets("nullify").await;
     let applier = widgets.manager("applier");
-    applier.apply(web(json!({"spec": {"limits": {"cpu": "1"}}}))).await.ok();
-    widgets.manager("editor").merge("web", json!({"spec": {"size": 2, "limits": {"cpu": "1000m"}}})).await.ok();
+    applier
+        .apply(web(json!({"spec": {"limits": {"cpu": "1"}}})))
+        .await
+        .ok();
+    widgets
+        .manager("editor")
+        .merge(
+            "web",
+            json!({"spec": {"size": 2, "limits": {"cpu": "1000m"}}}),
+        )
+        .await
+        .ok();
     // It would conflict if the editor now owned the limit.
-    let result = applier.apply(web(json!({"spec": {"limits": {"cpu": "2"}}}))).await.ok();
+    let result = applier
+        .apply(web(json!({"spec": {"limits": {"cpu": "2"}}})))
+        .await
+        .ok();
     assert_eq!(result["spec"], json!({"size": 2, "limits": {"cpu": "2"}}));
 }
 
@@ -48,10 +84,17 @@ async fn a_respelling_inside_a_real_write_takes_no_field_from_its_applier() {
 async fn what_an_applier_sends_is_stored_as_sent_unless_the_rule_insists() {
     let (_, widgets) = widgets("nullify").await;
     let manifest = web(json!({"spec": {"hosts": ["b", "a"], "limits": {"cpu": "1000m"}}}));
-    assert_eq!(widgets.manager("a").apply(manifest.clone()).await.ok()["spec"], manifest["spec"]);
+    assert_eq!(
+        widgets.manager("a").apply(manifest.clone()).await.ok()["spec"],
+        manifest["spec"]
+    );
     // Conflicts are found before admission, so a sorted list would make this one.
     widgets.manager("b").apply(manifest).await.ok();
-    let insisted = widgets.manager("c").apply(web(json!({"spec": {"sorted": ["b", "a"]}}))).await.ok();
+    let insisted = widgets
+        .manager("c")
+        .apply(web(json!({"spec": {"sorted": ["b", "a"]}})))
+        .await
+        .ok();
     assert_eq!(insisted["spec"]["sorted"], json!(["a", "b"]));
 }
 
@@ -59,7 +102,10 @@ async fn what_an_applier_sends_is_stored_as_sent_unless_the_rule_insists() {
 async fn a_client_can_still_clear_managed_fields() {
     let (_, widgets) = widgets("nullify").await;
     let stored = widgets.create(web(json!({"spec": {"size": 1}}))).await.ok();
-    let cleared = widgets.merge("web", json!({"metadata": {"managedFields": [{}]}})).await.ok();
+    let cleared = widgets
+        .merge("web", json!({"metadata": {"managedFields": [{}]}}))
+        .await
+        .ok();
     assert_eq!(cleared["metadata"].get("managedFields"), None);
     assert_eq!(stamp(&cleared), stamp(&stored));
 }
@@ -71,7 +117,10 @@ async fn kubectl_can_still_move_from_client_side_to_server_side_apply() {
         let manifest = web(json!({"apiVersion": "example.com/v1", "kind": "Widget", "spec": spec}));
         cluster()
             .await
-            .kubectl_with_input(&[&["apply", "-n", &namespace, "-f", "-"], flags].concat(), &manifest.to_string())
+            .kubectl_with_input(
+                &[&["apply", "-n", &namespace, "-f", "-"], flags].concat(),
+                &manifest.to_string(),
+            )
             .await
             .ok();
     };
@@ -84,12 +133,24 @@ async fn kubectl_can_still_move_from_client_side_to_server_side_apply() {
 #[tokio::test]
 async fn an_applier_can_let_go_of_a_field_that_the_server_keeps() {
     let cluster = cluster().await;
-    let services = cluster.objects(&Kind::new("v1", "Service", "services"), &cluster.namespace("nullify").await);
-    let with_port =
-        |port: Value| web(json!({"spec": {"type": "NodePort", "ports": [merged(&json!({"port": 80}), &port)]}}));
+    let services = cluster.objects(
+        &Kind::new("v1", "Service", "services"),
+        &cluster.namespace("nullify").await,
+    );
+    let with_port = |port: Value| {
+        web(json!({"spec": {"type": "NodePort", "ports": [merged(&json!({"port": 80}), &port)]}}))
+    };
     // The server allocates from the top of the range, so these two are free.
-    services.manager("a").apply(with_port(json!({"nodePort": 30001}))).await.ok();
+    services
+        .manager("a")
+        .apply(with_port(json!({"nodePort": 30001})))
+        .await
+        .ok();
     services.manager("a").apply(with_port(json!({}))).await.ok();
-    let taken = services.manager("b").apply(with_port(json!({"nodePort": 30002}))).await.ok();
+    let taken = services
+        .manager("b")
+        .apply(with_port(json!({"nodePort": 30002})))
+        .await
+        .ok();
     assert_eq!(taken["spec"]["ports"][0]["nodePort"], 30002);
 }

@@ -69,30 +69,64 @@ const MAX_GONE: usize = 100;
 pub async fn run(args: Args) -> Result<ExitCode> {
     let (objects, gone, verdicts, previewed) = Default::default();
     let rules = args.rules.fetch().await?;
-    let mut session =
-        Session { args: &args, rules, objects, gone, verdicts, has_churn: false, has_change: false, previewed };
+    let mut session = Session {
+        args: &args,
+        rules,
+        objects,
+        gone,
+        verdicts,
+        has_churn: false,
+        has_change: false,
+        previewed,
+    };
     let read = match &args.new {
         Some(new) => session.compare(&args.file, new),
         None => session.follow(&args.file),
     };
     // What came before a broken document still stands.
-    let concluded = if read.is_ok() || !session.verdicts.is_empty() { session.conclude() } else { Ok(()) };
+    let concluded = if read.is_ok() || !session.verdicts.is_empty() {
+        session.conclude()
+    } else {
+        Ok(())
+    };
     read.and(concluded)?;
-    Ok(exit_status(match args.fail_on.unwrap_or(if args.suggest { FailOn::Never } else { FailOn::Churn }) {
-        FailOn::Churn => session.has_churn || session.histories().any(|history| history.fights().next().is_some()),
-        FailOn::Change => session.has_change,
-        FailOn::Never => false,
-    }))
+    Ok(exit_status(
+        match args.fail_on.unwrap_or(if args.suggest {
+            FailOn::Never
+        } else {
+            FailOn::Churn
+        }) {
+            FailOn::Churn => {
+                session.has_churn
+                    || session
+                        .histories()
+                        .any(|history| history.fights().next().is_some())
+            }
+            FailOn::Change => session.has_change,
+            FailOn::Never => false,
+        },
+    ))
 }
 
 /// The last revision of each object in a file, and how the file ends.
 fn read_whole(path: &Path) -> Result<BTreeMap<ObjectId, (Revision, Ending, String)>> {
     let (mut input, mut objects) = (Input::open(path, false)?, BTreeMap::new());
-    while let Some(Batch { events, ending, place }) = input.next()? {
-        let ending = if events.len() > 1 && ending != Ending::Paused { Ending::Complete } else { ending };
+    while let Some(Batch {
+        events,
+        ending,
+        place,
+    }) = input.next()?
+    {
+        let ending = if events.len() > 1 && ending != Ending::Paused {
+            Ending::Complete
+        } else {
+            ending
+        };
         for event in events.into_iter().filter(|_| ending != Ending::Paused) {
             match event {
-                Event::Seen(revision) => _ = objects.insert(revision.id.clone(), (revision, ending, place.clone())),
+                Event::Seen(revision) => {
+                    _ = objects.insert(revision.id.clone(), (revision, ending, place.clone()))
+                }
                 Event::Deleted(revision) => _ = objects.remove(&revision.id),
                 Event::Failed(_) => {}
             }
@@ -110,8 +144,14 @@ impl Session<'_> {
         // One object a side is meant to be compared, whatever it is called.
         let is_pair = old.len() == 1 && new.len() == 1;
         for (id, (revision, ending, place)) in new {
-            match if is_pair { old.pop_first().map(|(_, found)| found) } else { old.remove(&id) } {
-                Some((before, ..)) if before.id.kind != id.kind => bail!("cannot compare {} with {id}", before.id),
+            match if is_pair {
+                old.pop_first().map(|(_, found)| found)
+            } else {
+                old.remove(&id)
+            } {
+                Some((before, ..)) if before.id.kind != id.kind => {
+                    bail!("cannot compare {} with {id}", before.id)
+                }
                 Some((before, ..)) => {
                     // Two files may just as well differ in their last field.
                     if ending == Ending::InLine {
@@ -123,12 +163,18 @@ impl Session<'_> {
                 None => self.came_or_went(&revision, "created")?,
             }
         }
-        old.values().try_for_each(|(revision, ..)| self.came_or_went(revision, "deleted"))
+        old.values()
+            .try_for_each(|(revision, ..)| self.came_or_went(revision, "deleted"))
     }
 
     fn follow(&mut self, path: &Path) -> Result<()> {
         let mut input = Input::open(path, true)?;
-        while let Some(Batch { events, ending, place }) = input.next()? {
+        while let Some(Batch {
+            events,
+            ending,
+            place,
+        }) = input.next()?
+        {
             let pair = match &events[..] {
                 [Event::Seen(revision)] => self.previous(revision).zip(Some(revision)),
                 _ => None,
@@ -143,14 +189,20 @@ impl Session<'_> {
             if let Some((previous, revision)) = pair {
                 ending.check(previous, revision, &place)?;
             }
-            events.into_iter().try_for_each(|event| self.take(event)).with_context(|| place)?;
+            events
+                .into_iter()
+                .try_for_each(|event| self.take(event))
+                .with_context(|| place)?;
             self.previewed.clear();
         }
         Ok(())
     }
 
     fn previous(&self, revision: &Revision) -> Option<&Revision> {
-        self.objects.get(&revision.id).map(|history| &*history.latest).filter(|previous| revision.continues(previous))
+        self.objects
+            .get(&revision.id)
+            .map(|history| &*history.latest)
+            .filter(|previous| revision.continues(previous))
     }
 
     /// Shows a write at once, and counts it only when its document has ended.
@@ -158,8 +210,12 @@ impl Session<'_> {
         let text = match events {
             [Event::Deleted(revision)] => self.render(&Entry::lifecycle(revision, "deleted"))?,
             [Event::Seen(new)] => {
-                let Some(old) = self.previous(new).filter(|old| !is_repeat(old, new)) else { return Ok(()) };
-                let Ok(step) = Step::between(old, new, &new.id.rules(&self.rules.rulebook)) else { return Ok(()) };
+                let Some(old) = self.previous(new).filter(|old| !is_repeat(old, new)) else {
+                    return Ok(());
+                };
+                let Ok(step) = Step::between(old, new, &new.id.rules(&self.rules.rulebook)) else {
+                    return Ok(());
+                };
                 self.render(&Entry::write(old, new, &step))?
             }
             _ => return Ok(()),
@@ -171,7 +227,9 @@ impl Session<'_> {
 
     fn take(&mut self, event: Event) -> Result<()> {
         match event {
-            Event::Failed(cause) => note(&format!("the watch failed, so writes may be missing: {cause}")),
+            Event::Failed(cause) => note(&format!(
+                "the watch failed, so writes may be missing: {cause}"
+            )),
             Event::Deleted(revision) => {
                 self.retire(&revision.id);
                 self.came_or_went(&revision, "deleted")?;
@@ -183,7 +241,8 @@ impl Session<'_> {
                     if self.retire(&revision.id) {
                         self.came_or_went(&revision, "created")?;
                     }
-                    self.objects.insert(revision.id.clone(), History::new(revision));
+                    self.objects
+                        .insert(revision.id.clone(), History::new(revision));
                 }
             },
         }
@@ -192,7 +251,9 @@ impl Session<'_> {
 
     /// Whether the object was known.
     fn retire(&mut self, id: &ObjectId) -> bool {
-        let Some(history) = self.objects.remove(id) else { return false };
+        let Some(history) = self.objects.remove(id) else {
+            return false;
+        };
         if self.gone.len() < MAX_GONE && (history.fights().next().is_some() || self.args.suggest) {
             self.gone.push(history);
         }
@@ -201,7 +262,10 @@ impl Session<'_> {
 
     fn write(&mut self, revision: Revision) -> Result<()> {
         let rules = revision.id.rules(&self.rules.rulebook);
-        let history = self.objects.get_mut(&revision.id).context("no earlier revision")?;
+        let history = self
+            .objects
+            .get_mut(&revision.id)
+            .context("no earlier revision")?;
         let old = history.latest.clone();
         let step = history.record(revision, &rules, Duration::ZERO, self.args.suggest)?;
         let new = history.latest.clone();
@@ -230,7 +294,11 @@ impl Session<'_> {
     }
 
     fn width(&self) -> usize {
-        if self.is_aside() { width_of(io::stderr()) } else { width_of(io::stdout()) }
+        if self.is_aside() {
+            width_of(io::stderr())
+        } else {
+            width_of(io::stdout())
+        }
     }
 
     fn show(&mut self, text: &str) -> Result<()> {
@@ -239,7 +307,9 @@ impl Session<'_> {
             return Ok(());
         }
         if !previewed.is_empty() {
-            note("the stream paused inside a document, so what follows replaces the last write shown");
+            note(
+                "the stream paused inside a document, so what follows replaces the last write shown",
+            );
         }
         if self.is_aside() {
             output::aside(text);
@@ -254,25 +324,43 @@ impl Session<'_> {
 
     fn conclude(&mut self) -> Result<()> {
         self.previewed.clear();
-        let suggestions = self.args.suggest.then(|| suggest::suggest(self.histories(), &self.rules, 1));
-        let fights = self.histories().flat_map(|history| history.fights().map(|fight| (&history.latest.id, fight)));
+        let suggestions = self
+            .args
+            .suggest
+            .then(|| suggest::suggest(self.histories(), &self.rules, 1));
+        let fights = self
+            .histories()
+            .flat_map(|history| history.fights().map(|fight| (&history.latest.id, fight)));
         if self.args.output == Format::Json {
-            let fights =
-                fights.map(|(id, fight)| json!({"object": id, "path": fight.path, "managers": fight.managers}));
+            let fights = fights.map(
+                |(id, fight)| json!({"object": id, "path": fight.path, "managers": fight.managers}),
+            );
             let fights: Vec<_> = fights.collect();
-            let summary =
-                json!({"type": "summary", "verdicts": self.verdicts, "fights": fights, "suggestions": suggestions});
+            let summary = json!({"type": "summary", "verdicts": self.verdicts, "fights": fights, "suggestions": suggestions});
             return self.show(&json_line(&summary)?);
         }
-        let counts: Vec<_> = self.verdicts.iter().map(|(verdict, writes)| format!("{writes} {verdict}")).collect();
+        let counts: Vec<_> = self
+            .verdicts
+            .iter()
+            .map(|(verdict, writes)| format!("{writes} {verdict}"))
+            .collect();
         let mut lines = match self.verdicts.values().sum() {
-            0u64 => vec![format!("No writes: {}, none with a second revision.", count(self.objects.len(), "object"))],
+            0u64 => vec![format!(
+                "No writes: {}, none with a second revision.",
+                count(self.objects.len(), "object")
+            )],
             1 => Vec::new(),
             writes => vec![format!("{writes} writes: {}.", counts.join(", "))],
         };
         lines.extend(fights.map(|(id, fight)| format!("Fight over {id}: {}", fight.advice())));
-        let gap = if lines.is_empty() || self.verdicts.is_empty() { "" } else { "\n" };
-        let summary = lines.iter().fold(gap.to_owned(), |text, line| text + &wrap(line, self.width(), "  "));
+        let gap = if lines.is_empty() || self.verdicts.is_empty() {
+            ""
+        } else {
+            "\n"
+        };
+        let summary = lines.iter().fold(gap.to_owned(), |text, line| {
+            text + &wrap(line, self.width(), "  ")
+        });
         self.show(&summary)?;
         if let Some(suggestions) = suggestions {
             output::print(&suggest::as_yaml(&suggestions, self.histories()))?;

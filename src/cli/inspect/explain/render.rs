@@ -25,21 +25,37 @@ pub struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     pub fn write(old: &'a Revision, new: &'a Revision, step: &'a Step) -> Self {
-        Self { verdict: step.verdict.as_str(), new, step: Some((old, step)) }
+        Self {
+            verdict: step.verdict.as_str(),
+            new,
+            step: Some((old, step)),
+        }
     }
 
     pub fn lifecycle(revision: &'a Revision, verdict: &'static str) -> Self {
-        Self { verdict, new: revision, step: None }
+        Self {
+            verdict,
+            new: revision,
+            step: None,
+        }
     }
 
     fn versions(&self) -> Option<(&str, &str)> {
-        let versions = self.step?.0.resource_version.as_deref().zip(self.new.resource_version.as_deref());
+        let versions = self
+            .step?
+            .0
+            .resource_version
+            .as_deref()
+            .zip(self.new.resource_version.as_deref());
         versions.filter(|(old, new)| old != new)
     }
 
     /// Whether something was stored although nothing differs.
     pub fn is_empty_write(&self) -> bool {
-        self.versions().is_some() && self.step.is_some_and(|(_, step)| step.verdict == Verdict::Identical)
+        self.versions().is_some()
+            && self
+                .step
+                .is_some_and(|(_, step)| step.verdict == Verdict::Identical)
     }
 
     fn remark(&self) -> Option<String> {
@@ -68,39 +84,68 @@ impl<'a> Entry<'a> {
             _ = write!(details, "  ({} -> {})", shown(old), shown(new));
         }
         let room = width - LABEL - 2;
-        let details = fit(&details, room.saturating_sub(length(&self.new.id.to_string())).max(room / 2));
+        let details = fit(
+            &details,
+            room.saturating_sub(length(&self.new.id.to_string()))
+                .max(room / 2),
+        );
         let object = paint(BOLD, fit(&self.new.id.to_string(), room - length(&details)));
-        let label = paint(style_of(self.verdict).bold(), format_args!("{:LABEL$}", self.verdict));
+        let label = paint(
+            style_of(self.verdict).bold(),
+            format_args!("{:LABEL$}", self.verdict),
+        );
         let mut text = format!("{label}  {object}{details}\n");
 
-        let changes = step.map_or(&[][..], |step| &step.changes[..step.changes.len().min(MAX_SHOWN_CHANGES)]);
+        let changes = step.map_or(&[][..], |step| {
+            &step.changes[..step.changes.len().min(MAX_SHOWN_CHANGES)]
+        });
         let paths = changes.iter().map(|change| length(&shown(&change.path)));
-        let column = paths.filter(|length| *length <= MAX_PATH_COLUMN).max().unwrap_or(0);
-        changes.iter().for_each(|change| text += &line(change, column, width));
-        if let Some(more @ 1..) = step.map(|step| step.changes.len() + step.omitted - changes.len()) {
+        let column = paths
+            .filter(|length| *length <= MAX_PATH_COLUMN)
+            .max()
+            .unwrap_or(0);
+        changes
+            .iter()
+            .for_each(|change| text += &line(change, column, width));
+        if let Some(more @ 1..) = step.map(|step| step.changes.len() + step.omitted - changes.len())
+        {
             _ = writeln!(text, "  and {more} more");
         }
-        text + &self.remark().map(|remark| wrap(&format!("  {remark}"), width, "  ")).unwrap_or_default()
+        text + &self
+            .remark()
+            .map(|remark| wrap(&format!("  {remark}"), width, "  "))
+            .unwrap_or_default()
     }
 
     pub fn json(&self) -> serde_json::Result<Value> {
         let step = self.step.map(|(_, step)| step);
-        let differences = step.into_iter().flat_map(|step| &step.changes).map(|change| {
-            let Change { path, class, rule, is_reordering, sides, .. } = change;
-            let action = match sides {
-                _ if *is_reordering => "reordered",
-                [None, _] => "added",
-                [_, None] => "removed",
-                _ => "changed",
-            };
-            let mut difference = json!({"path": path, "class": class.as_str(), "rule": rule, "change": action});
-            for (key, side) in ["old", "new"].into_iter().zip(sides) {
-                if let Some(json) = side.as_ref().and_then(|side| side.json.as_deref()) {
-                    difference[key] = serde_json::from_str(json)?;
+        let differences = step
+            .into_iter()
+            .flat_map(|step| &step.changes)
+            .map(|change| {
+                let Change {
+                    path,
+                    class,
+                    rule,
+                    is_reordering,
+                    sides,
+                    ..
+                } = change;
+                let action = match sides {
+                    _ if *is_reordering => "reordered",
+                    [None, _] => "added",
+                    [_, None] => "removed",
+                    _ => "changed",
+                };
+                let mut difference =
+                    json!({"path": path, "class": class.as_str(), "rule": rule, "change": action});
+                for (key, side) in ["old", "new"].into_iter().zip(sides) {
+                    if let Some(json) = side.as_ref().and_then(|side| side.json.as_deref()) {
+                        difference[key] = serde_json::from_str(json)?;
+                    }
                 }
-            }
-            Ok(difference)
-        });
+                Ok(difference)
+            });
         Ok(json!({
             "type": "write",
             "object": self.new.id,
@@ -118,18 +163,32 @@ impl<'a> Entry<'a> {
 /// The values go on a line of their own where they do not fit beside the path.
 fn line(change: &Change, column: usize, width: usize) -> String {
     let (class, indent) = (change.class.as_str(), LABEL + 4);
-    let (label, room) = (paint(style_of(class), format_args!("{class:LABEL$}")), width - indent);
-    let rule = change.rule.as_deref().map(|rule| fit(&format!("  {}", shown(rule)), room / 2)).unwrap_or_default();
+    let (label, room) = (
+        paint(style_of(class), format_args!("{class:LABEL$}")),
+        width - indent,
+    );
+    let rule = change
+        .rule
+        .as_deref()
+        .map(|rule| fit(&format!("  {}", shown(rule)), room / 2))
+        .unwrap_or_default();
     let (path, values) = (shown(&change.path), change.describe(room.min(MAX_VALUES)));
     if length(&path).max(column) + 2 + length(&values) + length(&rule) <= room {
         return format!("  {label}  {path:column$}  {values}{}\n", paint(DIM, rule));
     }
     let (path, rule_length, rule) = (fit(&path, room), length(&rule), paint(DIM, rule));
     let below = format!("\n{:indent$}", "");
-    match (length(&path) + rule_length <= room, length(&values) + rule_length <= room) {
+    match (
+        length(&path) + rule_length <= room,
+        length(&values) + rule_length <= room,
+    ) {
         (true, _) => format!("  {label}  {path}{rule}{below}{values}\n"),
         (_, true) => format!("  {label}  {path}{below}{values}{rule}\n"),
-        _ => format!("  {label}  {path}{below}{values}\n{:1$}{rule}\n", "", indent - 2),
+        _ => format!(
+            "  {label}  {path}{below}{values}\n{:1$}{rule}\n",
+            "",
+            indent - 2
+        ),
     }
 }
 

@@ -36,7 +36,13 @@ pub struct Documents {
 
 impl Documents {
     pub fn new(feed: Feed) -> Self {
-        Self { feed, is_json: None, text: Vec::new(), line: 1, has_paused: false }
+        Self {
+            feed,
+            is_json: None,
+            text: Vec::new(),
+            line: 1,
+            has_paused: false,
+        }
     }
 
     pub fn next(&mut self) -> Result<Option<Document>> {
@@ -44,11 +50,18 @@ impl Documents {
             self.feed.start_document();
             self.text.clear();
             // The first line of YAML keeps its indentation.
-            while let Some(&space) = self.feed.fill_buf()?.first().filter(|byte| byte.is_ascii_whitespace()) {
+            while let Some(&space) = self
+                .feed
+                .fill_buf()?
+                .first()
+                .filter(|byte| byte.is_ascii_whitespace())
+            {
                 self.text.push(space);
                 self.feed.consume(1);
             }
-            let Some(&first) = self.feed.fill_buf()?.first() else { return Ok(None) };
+            let Some(&first) = self.feed.fill_buf()?.first() else {
+                return Ok(None);
+            };
             if *self.is_json.get_or_insert(first == b'{' || first == b'[') {
                 return self.json().map(Some);
             }
@@ -63,11 +76,23 @@ impl Documents {
     fn json(&mut self) -> Result<Document> {
         let line = self.feed.line;
         match Value::deserialize(&mut serde_json::Deserializer::from_reader(&mut self.feed)) {
-            Ok(value) => Ok(Document { values: vec![value], line, ending: Ending::Complete }),
-            Err(error) if error.classify() == Category::Eof => bail!("line {line}: the last document is cut off"),
-            Err(error) if error.classify() == Category::Io => Err(std::io::Error::from(error).into()),
+            Ok(value) => Ok(Document {
+                values: vec![value],
+                line,
+                ending: Ending::Complete,
+            }),
+            Err(error) if error.classify() == Category::Eof => {
+                bail!("line {line}: the last document is cut off")
+            }
+            Err(error) if error.classify() == Category::Io => {
+                Err(std::io::Error::from(error).into())
+            }
             Err(error) => {
-                bail!("line {}: invalid JSON: {}", line + error.line().saturating_sub(1), without_position(&error))
+                bail!(
+                    "line {}: invalid JSON: {}",
+                    line + error.line().saturating_sub(1),
+                    without_position(&error)
+                )
             }
         }
     }
@@ -87,7 +112,9 @@ impl Documents {
             let ending = match &self.text[start..] {
                 _ if has_ended && self.text.ends_with(b"\n") => Ending::AfterLine,
                 _ if has_ended => Ending::InLine,
-                [b'-', b'-', b'-'] | [b'-', b'-', b'-', b' ' | b'\t' | b'\r' | b'\n', ..] => Ending::Complete,
+                [b'-', b'-', b'-'] | [b'-', b'-', b'-', b' ' | b'\t' | b'\r' | b'\n', ..] => {
+                    Ending::Complete
+                }
                 _ => continue,
             };
             let document = self.parse(start, ending)?;
@@ -122,21 +149,37 @@ impl Documents {
         let parsed = serde_saphyr::from_multiple_with_options::<Value>(text, options);
         let mut values = parsed.map_err(|error| self.explain(error.without_snippet(), ending))?;
         values.retain(|value| !value.is_null());
-        Ok((!values.is_empty()).then_some(Document { values, line: self.line, ending }))
+        Ok((!values.is_empty()).then_some(Document {
+            values,
+            line: self.line,
+            ending,
+        }))
     }
 
     fn explain(&self, error: &YamlError, ending: Ending) -> anyhow::Error {
-        let line = self.line + error.location().map_or(0, |location| location.line().saturating_sub(1) as usize);
+        let line = self.line
+            + error
+                .location()
+                .map_or(0, |location| location.line().saturating_sub(1) as usize);
         match error {
             YamlError::DuplicateMappingKey { .. } => {
-                anyhow!("line {line}: a key is repeated; if another object starts here, put `---` before it")
+                anyhow!(
+                    "line {line}: a key is repeated; if another object starts here, put `---` before it"
+                )
             }
             // Inside an alias, the breach comes wrapped.
-            _ if matches!(error, YamlError::Budget { .. }) || error.to_string().contains("budget breached") => {
-                anyhow!("line {line}: nested deeper than {MAX_DEPTH} levels, or too many values or aliases")
+            _ if matches!(error, YamlError::Budget { .. })
+                || error.to_string().contains("budget breached") =>
+            {
+                anyhow!(
+                    "line {line}: nested deeper than {MAX_DEPTH} levels, or too many values or aliases"
+                )
             }
             _ if ending == Ending::InLine => {
-                anyhow!("line {line}: the last document is cut off, or is invalid YAML: {}", without_position(error))
+                anyhow!(
+                    "line {line}: the last document is cut off, or is invalid YAML: {}",
+                    without_position(error)
+                )
             }
             _ => anyhow!("line {line}: invalid YAML: {}", without_position(error)),
         }
@@ -148,5 +191,9 @@ fn without_position(error: &impl ToString) -> String {
     let message = error.to_string();
     let cause = message.split(" at line ").next().unwrap_or_default();
     let is_quoting = |word: &&str| word.len() > 4 && word.contains(['`', '"', '\'']);
-    cause.split(' ').take_while(|word| !is_quoting(word)).collect::<Vec<_>>().join(" ")
+    cause
+        .split(' ')
+        .take_while(|word| !is_quoting(word))
+        .collect::<Vec<_>>()
+        .join(" ")
 }

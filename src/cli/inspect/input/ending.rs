@@ -34,15 +34,20 @@ pub enum Tail {
 
 impl Tail {
     pub fn of(previous: &Revision, last: &Revision) -> Self {
-        let (Ok(before), Ok(after)) = (Document::parse(&previous.text), Document::parse(&last.text)) else {
+        let (Ok(before), Ok(after)) =
+            (Document::parse(&previous.text), Document::parse(&last.text))
+        else {
             return Self::Same;
         };
-        let ((old_place, old), (new_place, new)) = (last_value(before.root()), last_value(after.root()));
+        let ((old_place, old), (new_place, new)) =
+            (last_value(before.root()), last_value(after.root()));
         match new_place.cmp(&old_place) {
             Ordering::Equal if old == new => Self::Same,
             Ordering::Less => Self::Missing,
             _ if new == "null" => Self::Missing,
-            Ordering::Equal if old.trim_matches('"').starts_with(new.trim_matches('"')) => Self::Shortened,
+            Ordering::Equal if old.trim_matches('"').starts_with(new.trim_matches('"')) => {
+                Self::Shortened
+            }
             _ => Self::Changed,
         }
     }
@@ -57,11 +62,17 @@ impl Ending {
         }
         match (self, Tail::of(previous, last)) {
             (Self::InLine, Tail::Missing | Tail::Shortened) => {
-                bail!("{place}: the last document is cut off; if it is whole, end it with a line break")
+                bail!(
+                    "{place}: the last document is cut off; if it is whole, end it with a line break"
+                )
             }
-            (Self::InLine, Tail::Changed) => note(&format!("{place}: the last line is not ended, and may be cut off")),
+            (Self::InLine, Tail::Changed) => note(&format!(
+                "{place}: the last line is not ended, and may be cut off"
+            )),
             (_, Tail::Missing) => {
-                note(&format!("{place}: the last document ends sooner than the one before, and may be cut off"));
+                note(&format!(
+                    "{place}: the last document ends sooner than the one before, and may be cut off"
+                ));
             }
             _ => {}
         }
@@ -73,9 +84,20 @@ impl Ending {
 fn last_value(mut value: Node<'_>) -> (Vec<(Cow<'_, str>, usize)>, &str) {
     let mut place = Vec::new();
     loop {
-        let member = value.sorted_members().pop().map(|(key, member)| ((key, 0), member));
-        let item = || value.items().enumerate().last().map(|(index, item)| ((Cow::Borrowed(""), index), item));
-        let Some((step, child)) = member.or_else(item) else { return (place, value.text()) };
+        let member = value
+            .sorted_members()
+            .pop()
+            .map(|(key, member)| ((key, 0), member));
+        let item = || {
+            value
+                .items()
+                .enumerate()
+                .last()
+                .map(|(index, item)| ((Cow::Borrowed(""), index), item))
+        };
+        let Some((step, child)) = member.or_else(item) else {
+            return (place, value.text());
+        };
         place.push(step);
         value = child;
     }

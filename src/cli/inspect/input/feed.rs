@@ -38,17 +38,30 @@ impl Feed {
             });
         }
         std::thread::spawn(move || {
-            let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
+            let mut text = DecodeReaderBytesBuilder::new()
+                .utf8_passthru(true)
+                .strip_bom(true)
+                .build(source);
             let mut buffer = vec![0; 64 << 10];
             loop {
-                let chunk = text.read(&mut buffer).map(|length| buffer[..length].to_vec());
+                let chunk = text
+                    .read(&mut buffer)
+                    .map(|length| buffer[..length].to_vec());
                 let is_last = !chunk.as_ref().is_ok_and(|chunk| !chunk.is_empty());
                 if sender.send(chunk).is_err() || is_last {
                     break;
                 }
             }
         });
-        Self { chunks, waiting: None, chunk: Vec::new(), at: 0, has_ended: false, document_bytes: 0, line: 1 }
+        Self {
+            chunks,
+            waiting: None,
+            chunk: Vec::new(),
+            at: 0,
+            has_ended: false,
+            document_bytes: 0,
+            line: 1,
+        }
     }
 
     pub fn start_document(&mut self) {
@@ -71,17 +84,28 @@ impl Feed {
 impl BufRead for Feed {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.document_bytes > MAX_DOCUMENT_BYTES {
-            return Err(io::Error::new(ErrorKind::InvalidData, format!("a document is over {MAX_DOCUMENT_MIB} MiB")));
+            return Err(io::Error::new(
+                ErrorKind::InvalidData,
+                format!("a document is over {MAX_DOCUMENT_MIB} MiB"),
+            ));
         }
         if self.at == self.chunk.len() && !self.has_ended {
-            self.chunk = self.waiting.take().or_else(|| self.chunks.recv().ok()).transpose()?.unwrap_or_default();
+            self.chunk = self
+                .waiting
+                .take()
+                .or_else(|| self.chunks.recv().ok())
+                .transpose()?
+                .unwrap_or_default();
             (self.at, self.has_ended) = (0, self.chunk.is_empty());
         }
         Ok(&self.chunk[self.at..])
     }
 
     fn consume(&mut self, length: usize) {
-        self.line += self.chunk[self.at..][..length].iter().filter(|byte| **byte == b'\n').count();
+        self.line += self.chunk[self.at..][..length]
+            .iter()
+            .filter(|byte| **byte == b'\n')
+            .count();
         self.at += length;
         self.document_bytes += length;
     }

@@ -56,7 +56,16 @@ const ORDERED: &[&str] = &[
 ];
 
 /// Parts of the names of values that others act on.
-const ACTED_ON: &[&str] = &["replica", "generation", "revision", "version", "restart", "checksum", "hash", "token"];
+const ACTED_ON: &[&str] = &[
+    "replica",
+    "generation",
+    "revision",
+    "version",
+    "restart",
+    "checksum",
+    "hash",
+    "token",
+];
 
 /// Parts of the names of times that trigger, schedule or limit work.
 const DRIVING_TIMES: &[&str] = &[
@@ -126,28 +135,40 @@ fn keys(pattern: &Path) -> Vec<String> {
 }
 
 fn fold(key: &str) -> String {
-    key.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
+    key.chars()
+        .filter(char::is_ascii_alphanumeric)
+        .map(|letter| letter.to_ascii_lowercase())
+        .collect()
 }
 
 /// Whether this is a well-known field whose order or value matters.
 pub fn forbids(pattern: &Path, symptom: &Symptom) -> bool {
     let keys = keys(pattern);
-    let (first, last) = (keys.first().map_or("", |key| key), keys.last().map_or("", |key| key));
+    let (first, last) = (
+        keys.first().map_or("", |key| key),
+        keys.last().map_or("", |key| key),
+    );
     let is_named = |parts: &[&str]| parts.iter().any(|part| last.contains(part));
     // Holding a change in a pod template would keep a rollout from starting.
     let is_in_template = first != "status"
-        && keys
-            .iter()
-            .any(|key| ["template", "templates", "podspec", "containers"].iter().any(|end| key.ends_with(end)));
+        && keys.iter().any(|key| {
+            ["template", "templates", "podspec", "containers"]
+                .iter()
+                .any(|end| key.ends_with(end))
+        });
     // Selectors act on labels.
-    let is_label = keys.iter().any(|key| key.ends_with("labels") || key.ends_with("selector"));
+    let is_label = keys
+        .iter()
+        .any(|key| key.ends_with("labels") || key.ends_with("selector"));
     if is_label || keys.iter().any(|key| VERBATIM.contains(&&**key)) {
         return true;
     }
     match symptom {
         Symptom::RespeltQuantity | Symptom::RespeltDuration | Symptom::RespeltJson => false,
         _ if is_in_template => true,
-        Symptom::Permuted | Symptom::PermutedInText => ORDERED.iter().any(|name| last.ends_with(name)),
+        Symptom::Permuted | Symptom::PermutedInText => {
+            ORDERED.iter().any(|name| last.ends_with(name))
+        }
         _ if is_named(ACTED_ON) => true,
         Symptom::LaterTime => is_named(DRIVING_TIMES),
         // Outside the status, text and numbers are what someone asked for.
@@ -164,8 +185,10 @@ pub fn may_jitter(pattern: &Path) -> bool {
 pub fn can_settle(change: &Change) -> bool {
     !change.is_known_to_matter
         && change.symptom.as_ref().is_some_and(|symptom| {
-            !matches!(symptom, Symptom::LaterTime | Symptom::Counters(_) | Symptom::Drift(_))
-                && !forbids(&change.pattern, symptom)
+            !matches!(
+                symptom,
+                Symptom::LaterTime | Symptom::Counters(_) | Symptom::Drift(_)
+            ) && !forbids(&change.pattern, symptom)
         })
 }
 
@@ -175,14 +198,19 @@ pub fn overrides(pattern: &Path, rules: &KindRules<'_>) -> bool {
     rules.list().any(|rule| {
         let covers_below = matches!(rule.treatment, Treatment::Significant);
         (covers_below || matches!(rule.treatment, Treatment::Ordered))
-            && rule.path().parse().is_ok_and(|path: Path| meets(&path.segments, &pattern.segments, covers_below))
+            && rule
+                .path()
+                .parse()
+                .is_ok_and(|path: Path| meets(&path.segments, &pattern.segments, covers_below))
     })
 }
 
 fn meets(rule: &[Segment], pattern: &[Segment], covers_below: bool) -> bool {
     match (rule, pattern) {
         ([], _) => covers_below || pattern.is_empty(),
-        ([Segment::Descend, rest @ ..], _) => (0..pattern.len()).any(|at| meets(rest, &pattern[at..], covers_below)),
+        ([Segment::Descend, rest @ ..], _) => {
+            (0..pattern.len()).any(|at| meets(rest, &pattern[at..], covers_below))
+        }
         (_, []) => false,
         ([Segment::Key(a), ..], [Segment::Key(b), ..]) if fold(a) != fold(b) => false,
         // In a difference's pattern, only a list's item has no key.

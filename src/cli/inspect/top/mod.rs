@@ -60,7 +60,9 @@ pub struct Args {
 }
 
 fn duration(text: &str) -> Result<Duration> {
-    parse_duration(text).filter(|duration| !duration.is_zero()).context("expected a duration such as 30s or 5m")
+    parse_duration(text)
+        .filter(|duration| !duration.is_zero())
+        .context("expected a duration such as 30s or 5m")
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
@@ -69,7 +71,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let mut watch = Watch::start(targets::resolve(&client, &args).await?, args.suggest);
     let patience = Instant::now() + FIRST_LISTS;
     while !watch.has_listed() {
-        let Ok(event) = tokio::time::timeout_at(patience, watch.next()).await else { break };
+        let Ok(event) = tokio::time::timeout_at(patience, watch.next()).await else {
+            break;
+        };
         watch.take(event, &rules.rulebook)?;
     }
     watch.start_counting()?;
@@ -81,7 +85,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let stop = stop(duration)?;
     if !is_live {
         let length = jiff::SignedDuration::try_from(duration.unwrap_or_default())?;
-        let (objects, kinds) = (count(watch.histories().count(), "object"), count(watch.kinds(), "kind"));
+        let (objects, kinds) = (
+            count(watch.histories().count(), "object"),
+            count(watch.kinds(), "kind"),
+        );
         output::aside(&format!("watching {objects} of {kinds} for {length:#}\n"));
     }
     let screen = is_live.then(Screen::open).transpose()?;
@@ -100,10 +107,26 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     drop(screen);
 
     let mut report = Report::of(&watch, &rules.notes);
-    let written = || report.objects.iter().filter(|row| row.state != State::Quiet).map(|row| row.history);
-    let suggestions = args.suggest.then(|| suggest::suggest(written(), &rules, MIN_WRITES_FOR_A_RULE));
+    let written = || {
+        report
+            .objects
+            .iter()
+            .filter(|row| row.state != State::Quiet)
+            .map(|row| row.history)
+    };
+    let suggestions = args
+        .suggest
+        .then(|| suggest::suggest(written(), &rules, MIN_WRITES_FOR_A_RULE));
     let findings = report.findings().count();
-    let table = |width| table::render(&report, args.all_namespaces, width, findings + CALM_ROWS, findings);
+    let table = |width| {
+        table::render(
+            &report,
+            args.all_namespaces,
+            width,
+            findings + CALM_ROWS,
+            findings,
+        )
+    };
     match (args.output, suggestions) {
         (Format::Json, suggestions) => {
             report.suggestions = suggestions;
@@ -130,10 +153,16 @@ fn stop(duration: Option<Duration>) -> io::Result<impl Future<Output = ()>> {
     #[cfg(unix)]
     let (mut interrupt, mut terminate) = {
         use tokio::signal::unix::{SignalKind, signal};
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
+        (
+            signal(SignalKind::interrupt())?,
+            signal(SignalKind::terminate())?,
+        )
     };
     #[cfg(windows)]
-    let (mut interrupt, mut terminate) = (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_break()?);
+    let (mut interrupt, mut terminate) = (
+        tokio::signal::windows::ctrl_c()?,
+        tokio::signal::windows::ctrl_break()?,
+    );
     let end = Instant::now() + duration.unwrap_or_default();
     Ok(async move {
         tokio::select! {

@@ -71,9 +71,18 @@ pub struct Field<'w> {
 impl<'w> Report<'w> {
     pub fn of(watch: &'w Watch, notes: &[String]) -> Self {
         let now = watch.elapsed();
-        let rows = watch.histories().filter_map(|history| Some(Row::of(history, history.writes.as_ref()?, now)));
+        let rows = watch
+            .histories()
+            .filter_map(|history| Some(Row::of(history, history.writes.as_ref()?, now)));
         let mut objects: Vec<_> = rows.collect();
-        objects.sort_by_key(|row| (row.state, Reverse(row.writes_per_minute as u64), Reverse(row.writes), row.object));
+        objects.sort_by_key(|row| {
+            (
+                row.state,
+                Reverse(row.writes_per_minute as u64),
+                Reverse(row.writes),
+                row.object,
+            )
+        });
         Self {
             seconds: tenths(now.as_secs_f64()),
             watched_kinds: watch.kinds(),
@@ -87,13 +96,17 @@ impl<'w> Report<'w> {
     }
 
     pub fn findings(&self) -> impl Iterator<Item = &Row<'w>> {
-        self.objects.iter().take_while(|row| row.state <= State::Loop)
+        self.objects
+            .iter()
+            .take_while(|row| row.state <= State::Loop)
     }
 }
 
 impl<'w> Row<'w> {
     fn of(history: &'w History, writes: &'w Writes, now: Duration) -> Self {
-        let fights = history.fights().filter(|fight| now.saturating_sub(fight.last_undo) < FIGHT_MEMORY);
+        let fights = history
+            .fights()
+            .filter(|fight| now.saturating_sub(fight.last_undo) < FIGHT_MEMORY);
         let fight = fights.min_by_key(|fight| (fight.is_about_form, &fight.path));
         let state = match fight {
             Some(_) => State::Fight,
@@ -104,17 +117,33 @@ impl<'w> Row<'w> {
         let mut fields: Vec<_> = writes.fields.iter().collect();
         fields.sort_by_key(|field| (Reverse(field.writes), Reverse(field.class), &field.path));
         let advice = (state == State::Loop).then(|| {
-            let mut usual = fields.iter().take_while(|field| 2 * field.writes >= fields[0].writes);
+            let mut usual = fields
+                .iter()
+                .take_while(|field| 2 * field.writes >= fields[0].writes);
             let uncovered = usual.find(|field| field.class == Class::Significant);
             match (history.latest.exemption, uncovered, fields.first()) {
                 (Some(why), ..) => format!("fixpoint would hold none of this: {why}."),
                 (_, Some(field), _) => match &field.rule {
-                    Some(rule) => format!("{} matters by {}, so fix the writer.", shown(&field.path), shown(rule)),
-                    None => format!("no rule covers {}; --suggest offers one if it looks safe.", shown(&field.path)),
+                    Some(rule) => format!(
+                        "{} matters by {}, so fix the writer.",
+                        shown(&field.path),
+                        shown(rule)
+                    ),
+                    None => format!(
+                        "no rule covers {}; --suggest offers one if it looks safe.",
+                        shown(&field.path)
+                    ),
                 },
                 (_, _, Some(field)) => {
-                    let fix = field.fix.as_ref().map(|fix| format!(" To fix the writer, {fix}.")).unwrap_or_default();
-                    format!("mode=nullify holds this by {}.{fix}", shown(field.rule.as_deref().unwrap_or("its rules")))
+                    let fix = field
+                        .fix
+                        .as_ref()
+                        .map(|fix| format!(" To fix the writer, {fix}."))
+                        .unwrap_or_default();
+                    format!(
+                        "mode=nullify holds this by {}.{fix}",
+                        shown(field.rule.as_deref().unwrap_or("its rules"))
+                    )
                 }
                 _ => "only resourceVersion and managedFields move, so fix the writer.".into(),
             }
@@ -131,7 +160,14 @@ impl<'w> Row<'w> {
             writes: writes.count,
             writes_per_minute: tenths(writes.pace.per_minute(now)),
             held: writes.held,
-            managers: writes.managers.iter().map(|(name, writes)| Manager { name, writes: *writes }).collect(),
+            managers: writes
+                .managers
+                .iter()
+                .map(|(name, writes)| Manager {
+                    name,
+                    writes: *writes,
+                })
+                .collect(),
             fields: fields.collect(),
             fight,
             advice: fight.map(Fight::advice).or(advice),

@@ -27,18 +27,34 @@ impl Screen {
     pub fn draw(&self, report: &Report<'_>, has_namespaces: bool) -> io::Result<()> {
         let width = width_of(io::stdout());
         let height = terminal_size::terminal_size().map_or(24, |(_, height)| usize::from(height.0));
-        let notes = report.notes.iter().map(|note| format!("note: {}", shown(note)));
-        let footer = notes.chain(["Ctrl-C ends with a report.".into()]).map(|line| paint(DIM, fit(&line, width)));
+        let notes = report
+            .notes
+            .iter()
+            .map(|note| format!("note: {}", shown(note)));
+        let footer = notes
+            .chain(["Ctrl-C ends with a report.".into()])
+            .map(|line| paint(DIM, fit(&line, width)));
         let footer = footer.collect::<Vec<_>>().join("\n");
         let advised = height / LINES_FOR_EACH_ADVICE;
-        let frame = |rows| format!("{}\n{footer}", table::render(report, has_namespaces, width, rows, advised));
+        let frame = |rows| {
+            format!(
+                "{}\n{footer}",
+                table::render(report, has_namespaces, width, rows, advised)
+            )
+        };
         let mut frames = (2..=height.min(report.objects.len())).rev().map(frame);
-        let mut frame = frames.find(|frame| frame.lines().count() <= height).unwrap_or_else(|| frame(1));
+        let mut frame = frames
+            .find(|frame| frame.lines().count() <= height)
+            .unwrap_or_else(|| frame(1));
         // Without colours the cursor must still move, so the stream cannot be left to strip all escapes.
         if AutoStream::choice(&io::stdout()) == ColorChoice::Never {
             frame = anstream::adapter::strip_str(&frame).to_string();
         }
-        let lines: Vec<_> = frame.lines().take(height).map(|line| format!("{CLEAR_LINE}{line}")).collect();
+        let lines: Vec<_> = frame
+            .lines()
+            .take(height)
+            .map(|line| format!("{CLEAR_LINE}{line}"))
+            .collect();
         send(&format!("{HOME}{}{CLEAR_BELOW}", lines.join("\n")))
     }
 }

@@ -5,7 +5,15 @@ use anstyle::Style;
 use super::super::output::{BOLD, DIM, PLAIN, RED, YELLOW, count, fit, length, paint, shown, wrap};
 use super::report::{Report, Row, State};
 
-const HEADINGS: [&str; 7] = ["STATE", "NAMESPACE", "OBJECT", "WRITES/MIN", "HELD", "MANAGER", "FIELDS"];
+const HEADINGS: [&str; 7] = [
+    "STATE",
+    "NAMESPACE",
+    "OBJECT",
+    "WRITES/MIN",
+    "HELD",
+    "MANAGER",
+    "FIELDS",
+];
 const NAMESPACE: usize = 1;
 const NUMBERS: [usize; 2] = [3, 4];
 const FIELDS: usize = 6;
@@ -15,8 +23,20 @@ const GAP: &str = "  ";
 const MAX_FIELD_LIST: usize = 32;
 
 /// A summary, the first `rows` objects, and advice on the first `advised` of them.
-pub fn render(report: &Report<'_>, has_namespaces: bool, width: usize, rows: usize, advised: usize) -> String {
-    let in_state = |state| report.objects.iter().filter(|row| row.state == state).count();
+pub fn render(
+    report: &Report<'_>,
+    has_namespaces: bool,
+    width: usize,
+    rows: usize,
+    advised: usize,
+) -> String {
+    let in_state = |state| {
+        report
+            .objects
+            .iter()
+            .filter(|row| row.state == state)
+            .count()
+    };
     let summary = format!(
         "{}, {}: {} to {} of {} in {:#}",
         count(in_state(State::Loop), "loop"),
@@ -31,30 +51,65 @@ pub fn render(report: &Report<'_>, has_namespaces: bool, width: usize, rows: usi
         return text;
     }
     let rows = &report.objects[..rows.min(report.objects.len())];
-    let lines: Vec<_> = [(HEADINGS.map(String::from), BOLD)].into_iter().chain(rows.iter().map(cells)).collect();
-    let columns: Vec<_> = (0..FIELDS).filter(|column| has_namespaces || *column != NAMESPACE).collect();
-    let widest = |column: usize| lines.iter().map(|(cells, _)| length(&cells[column])).max().unwrap_or(0);
+    let lines: Vec<_> = [(HEADINGS.map(String::from), BOLD)]
+        .into_iter()
+        .chain(rows.iter().map(cells))
+        .collect();
+    let columns: Vec<_> = (0..FIELDS)
+        .filter(|column| has_namespaces || *column != NAMESPACE)
+        .collect();
+    let widest = |column: usize| {
+        lines
+            .iter()
+            .map(|(cells, _)| length(&cells[column]))
+            .max()
+            .unwrap_or(0)
+    };
     let mut widths: Vec<_> = columns.iter().map(|column| widest(*column)).collect();
     let used = |widths: &[usize]| widths.iter().sum::<usize>() + GAP.len() * (widths.len() - 1);
     while used(&widths) > width {
-        widths.iter_mut().max().into_iter().for_each(|widest| *widest -= 1);
+        widths
+            .iter_mut()
+            .max()
+            .into_iter()
+            .for_each(|widest| *widest -= 1);
     }
     // People copy names, so the fields move to a second line before a name is cut.
     let room = width.saturating_sub(used(&widths) + GAP.len());
-    let (is_stacked, indent) = (room < MIN_FIELD_COLUMN.min(widest(FIELDS)), widths[0] + 2 * GAP.len());
+    let (is_stacked, indent) = (
+        room < MIN_FIELD_COLUMN.min(widest(FIELDS)),
+        widths[0] + 2 * GAP.len(),
+    );
     text.push('\n');
     for (index, (cells, style)) in lines.iter().enumerate() {
-        let style_at = |column| if index == 0 || column == 0 || *style == DIM { *style } else { PLAIN };
+        let style_at = |column| {
+            if index == 0 || column == 0 || *style == DIM {
+                *style
+            } else {
+                PLAIN
+            }
+        };
         let painted = columns.iter().zip(&widths).map(|(&column, &width)| {
             let cell = fit(&cells[column], width);
-            let cell = if NUMBERS.contains(&column) { format!("{cell:>width$}") } else { format!("{cell:width$}") };
+            let cell = if NUMBERS.contains(&column) {
+                format!("{cell:>width$}")
+            } else {
+                format!("{cell:width$}")
+            };
             paint(style_at(column), cell)
         });
         text += &painted.collect::<Vec<_>>().join(GAP);
         text += &match is_stacked {
             true if index == 0 => "\n".into(),
-            true => format!("\n{:indent$}{}\n", "", paint(style_at(FIELDS), tail(&cells[FIELDS], width - indent))),
-            false => format!("{GAP}{}\n", paint(style_at(FIELDS), tail(&cells[FIELDS], room))),
+            true => format!(
+                "\n{:indent$}{}\n",
+                "",
+                paint(style_at(FIELDS), tail(&cells[FIELDS], width - indent))
+            ),
+            false => format!(
+                "{GAP}{}\n",
+                paint(style_at(FIELDS), tail(&cells[FIELDS], room))
+            ),
         };
     }
     if let more @ 1.. = report.objects.len() - rows.len() {
@@ -66,7 +121,10 @@ pub fn render(report: &Report<'_>, has_namespaces: bool, width: usize, rows: usi
 /// A path tells most at its end.
 fn tail(text: &str, width: usize) -> String {
     match length(text).checked_sub(width) {
-        Some(excess @ 1..) => ['…'].into_iter().chain(text.chars().skip(excess + 1)).collect(),
+        Some(excess @ 1..) => ['…']
+            .into_iter()
+            .chain(text.chars().skip(excess + 1))
+            .collect(),
         _ => text.into(),
     }
 }
@@ -75,17 +133,34 @@ fn tail(text: &str, width: usize) -> String {
 fn advice(report: &Report<'_>, width: usize, most: usize) -> String {
     let mut groups: Vec<(&Row<'_>, usize)> = Vec::new();
     for row in report.findings() {
-        match groups.iter().position(|(first, _)| first.advice == row.advice && first.object.kind == row.object.kind) {
+        match groups.iter().position(|(first, _)| {
+            first.advice == row.advice && first.object.kind == row.object.kind
+        }) {
             Some(index) => groups[index].1 += 1,
             None if groups.len() < most => groups.push((row, 0)),
             None => {}
         }
     }
     let lines = groups.iter().map(|(row, others)| {
-        let others = if *others > 0 { format!(" and {others} more") } else { String::new() };
-        wrap(&format!("{}{others}: {}", row.object.short(), row.advice.as_deref().unwrap_or_default()), width, "  ")
+        let others = if *others > 0 {
+            format!(" and {others} more")
+        } else {
+            String::new()
+        };
+        wrap(
+            &format!(
+                "{}{others}: {}",
+                row.object.short(),
+                row.advice.as_deref().unwrap_or_default()
+            ),
+            width,
+            "  ",
+        )
     });
-    lines.fold(if groups.is_empty() { "" } else { "\n" }.to_owned(), |text, line| text + &line)
+    lines.fold(
+        if groups.is_empty() { "" } else { "\n" }.to_owned(),
+        |text, line| text + &line,
+    )
 }
 
 fn cells(row: &Row<'_>) -> ([String; HEADINGS.len()], Style) {
@@ -96,14 +171,26 @@ fn cells(row: &Row<'_>) -> ([String; HEADINGS.len()], Style) {
         State::Quiet => ("quiet", DIM),
     };
     let managers = match row.fight {
-        Some(fight) => format!("{} vs {}", shown(&fight.managers[0]), shown(&fight.managers[1])),
+        Some(fight) => format!(
+            "{} vs {}",
+            shown(&fight.managers[0]),
+            shown(&fight.managers[1])
+        ),
         None => list(row.managers.iter().map(|manager| manager.name), 0),
     };
     let fought_over = row.fight.map(|fight| &*fight.path);
-    let others = row.fields.iter().map(|field| field.path).filter(|path| Some(*path) != fought_over);
+    let others = row
+        .fields
+        .iter()
+        .map(|field| field.path)
+        .filter(|path| Some(*path) != fought_over);
     let cells = [
         state.into(),
-        if row.object.namespace.is_empty() { "-".into() } else { shown(&row.object.namespace) },
+        if row.object.namespace.is_empty() {
+            "-".into()
+        } else {
+            shown(&row.object.namespace)
+        },
         row.object.short(),
         format!("{:.0}", row.writes_per_minute),
         format!("{}%", row.held * 100 / row.writes.max(1)),

@@ -55,13 +55,36 @@ pub struct Watch {
 impl Watch {
     pub fn start(targets: Vec<Target>, keeps_samples: bool) -> Self {
         let (mut kinds, mut news) = (Vec::new(), SelectAll::new());
-        for (index, Target { resource, api, config }) in targets.into_iter().enumerate() {
+        for (
+            index,
+            Target {
+                resource,
+                api,
+                config,
+            },
+        ) in targets.into_iter().enumerate()
+        {
             let (events, abort) = abortable(watcher::watcher(api, config).default_backoff());
             news.push(events.map(move |event| (index, event)).boxed());
             let (objects, unlisted) = Default::default();
-            kinds.push(Kind { resource, phase: Phase::Listing, objects, unlisted, has_failed: false, abort });
+            kinds.push(Kind {
+                resource,
+                phase: Phase::Listing,
+                objects,
+                unlisted,
+                has_failed: false,
+                abort,
+            });
         }
-        Self { kinds, news, keeps_samples, started: None, writes: 0, errors: 0, last_error: String::new() }
+        Self {
+            kinds,
+            news,
+            keeps_samples,
+            started: None,
+            writes: 0,
+            errors: 0,
+            last_error: String::new(),
+        }
     }
 
     pub async fn next(&mut self) -> News {
@@ -72,7 +95,9 @@ impl Watch {
     }
 
     pub fn has_listed(&self) -> bool {
-        self.kinds.iter().all(|kind| kind.phase != Phase::Listing || kind.has_failed)
+        self.kinds
+            .iter()
+            .all(|kind| kind.phase != Phase::Listing || kind.has_failed)
     }
 
     /// Until now, the kinds that listed first had a head start.
@@ -85,11 +110,16 @@ impl Watch {
     }
 
     pub fn elapsed(&self) -> Duration {
-        self.started.map(|started| started.elapsed()).unwrap_or_default()
+        self.started
+            .map(|started| started.elapsed())
+            .unwrap_or_default()
     }
 
     pub fn kinds(&self) -> usize {
-        self.kinds.iter().filter(|kind| kind.phase == Phase::Watching).count()
+        self.kinds
+            .iter()
+            .filter(|kind| kind.phase == Phase::Watching)
+            .count()
     }
 
     pub fn histories(&self) -> impl Iterator<Item = &History> {
@@ -101,21 +131,35 @@ impl Watch {
     }
 
     fn names_in(&self, phase: Phase) -> Vec<String> {
-        let names = self.kinds.iter().filter(|kind| kind.phase == phase).map(Kind::name);
+        let names = self
+            .kinds
+            .iter()
+            .filter(|kind| kind.phase == phase)
+            .map(Kind::name);
         names.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     pub fn notes(&self) -> Vec<String> {
         let phases = [
             (Phase::Forbidden, "skipped, because you may not watch them"),
-            (Phase::Unserved, "skipped, because the cluster offers no watch for them"),
+            (
+                Phase::Unserved,
+                "skipped, because the cluster offers no watch for them",
+            ),
             (Phase::Listing, "not listed yet"),
         ];
-        let named = phases.into_iter().map(|(phase, why)| (self.names_in(phase), why));
-        let notes =
-            named.filter(|(names, _)| !names.is_empty()).map(|(names, why)| format!("{why}: {}", names.join(", ")));
+        let named = phases
+            .into_iter()
+            .map(|(phase, why)| (self.names_in(phase), why));
+        let notes = named
+            .filter(|(names, _)| !names.is_empty())
+            .map(|(names, why)| format!("{why}: {}", names.join(", ")));
         let errors = (self.errors > 0).then(|| {
-            format!("{}, so writes may be missing; the last: {}", count(self.errors, "watch error"), self.last_error)
+            format!(
+                "{}, so writes may be missing; the last: {}",
+                count(self.errors, "watch error"),
+                self.last_error
+            )
         });
         notes.chain(errors).collect()
     }
@@ -130,12 +174,16 @@ impl Watch {
         match event {
             Event::Init => kind.unlisted = kind.objects.keys().cloned().collect(),
             Event::InitDone => {
-                std::mem::take(&mut kind.unlisted).iter().for_each(|key| _ = kind.objects.remove(key));
+                std::mem::take(&mut kind.unlisted)
+                    .iter()
+                    .for_each(|key| _ = kind.objects.remove(key));
                 kind.phase = Phase::Watching;
             }
             Event::Delete(object) => _ = kind.objects.remove(&key_of(&object)),
             Event::InitApply(object) => _ = kind.see(object, None, rulebook, false),
-            Event::Apply(object) => self.writes += u64::from(kind.see(object, now, rulebook, self.keeps_samples)),
+            Event::Apply(object) => {
+                self.writes += u64::from(kind.see(object, now, rulebook, self.keeps_samples))
+            }
         }
         Ok(())
     }
@@ -143,17 +191,25 @@ impl Watch {
     fn fail(&mut self, index: usize, error: Error) -> Result<()> {
         let kind = &mut self.kinds[index];
         let cause = match error {
-            Error::InitialListFailed(cause) | Error::WatchStartFailed(cause) | Error::WatchFailed(cause) => cause,
+            Error::InitialListFailed(cause)
+            | Error::WatchStartFailed(cause)
+            | Error::WatchFailed(cause) => cause,
             Error::WatchError(status) => kube::Error::Api(status),
             other => kube::Error::Service(other.into()),
         };
-        let code = if let kube::Error::Api(status) = &cause { status.code } else { 0 };
+        let code = if let kube::Error::Api(status) = &cause {
+            status.code
+        } else {
+            0
+        };
         let cause = format!("{}: {}", kind.name(), one_line(&cause.into()));
         match code {
             400 if self.started.is_none() => bail!("cannot watch {cause}"),
             // An API server that has just started refuses everyone for a moment.
             403 if self.started.is_none() || self.errors == 0 => kind.give_up(Phase::Forbidden),
-            404 | 405 if self.started.is_none() || self.errors == 0 => kind.give_up(Phase::Unserved),
+            404 | 405 if self.started.is_none() || self.errors == 0 => {
+                kind.give_up(Phase::Unserved)
+            }
             _ => (kind.has_failed, self.errors, self.last_error) = (true, self.errors + 1, cause),
         }
         Ok(())
@@ -172,18 +228,39 @@ impl Kind {
     }
 
     /// Whether it was a write. With no time it is none: a list shows where any number of writes have led.
-    fn see(&mut self, mut object: DynamicObject, now: Option<Duration>, rulebook: &Rulebook, samples: bool) -> bool {
+    fn see(
+        &mut self,
+        mut object: DynamicObject,
+        now: Option<Duration>,
+        rulebook: &Rulebook,
+        samples: bool,
+    ) -> bool {
         let key = key_of(&object);
         self.unlisted.remove(&key);
         // A list's items come without these, and a watch's with them.
-        object.types =
-            Some(TypeMeta { api_version: self.resource.api_version.clone(), kind: self.resource.kind.clone() });
-        let Some(revision) = serde_json::to_value(object).ok().and_then(|object| Revision::new(&object).ok()) else {
+        object.types = Some(TypeMeta {
+            api_version: self.resource.api_version.clone(),
+            kind: self.resource.kind.clone(),
+        });
+        let Some(revision) = serde_json::to_value(object)
+            .ok()
+            .and_then(|object| Revision::new(&object).ok())
+        else {
             return false;
         };
-        let revision = Revision { may_hide_managers: false, ..revision };
-        match (self.objects.get_mut(&key).filter(|history| revision.continues(&history.latest)), now) {
-            (Some(history), Some(now)) if history.latest.resource_version != revision.resource_version => {
+        let revision = Revision {
+            may_hide_managers: false,
+            ..revision
+        };
+        match (
+            self.objects
+                .get_mut(&key)
+                .filter(|history| revision.continues(&history.latest)),
+            now,
+        ) {
+            (Some(history), Some(now))
+                if history.latest.resource_version != revision.resource_version =>
+            {
                 let rules = revision.id.rules(rulebook);
                 // One that is past the limits is counted, and the webhook would let it through too.
                 _ = history.record(revision, &rules, now, samples);
@@ -197,5 +274,8 @@ impl Kind {
 }
 
 fn key_of(object: &DynamicObject) -> Key {
-    (object.metadata.namespace.clone().unwrap_or_default(), object.metadata.name.clone().unwrap_or_default())
+    (
+        object.metadata.namespace.clone().unwrap_or_default(),
+        object.metadata.name.clone().unwrap_or_default(),
+    )
 }
