@@ -16,7 +16,11 @@ pub mod text;
 pub mod value;
 
 #[cfg(feature = "cli")]
+mod churn;
+#[cfg(feature = "cli")]
 pub mod cli;
+#[cfg(feature = "cli")]
+mod client;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cluster;
@@ -24,3 +28,5 @@ pub mod cluster;
 pub mod gate;
 #[cfg(feature = "cli")]
 pub mod server;
+#[cfg(feature = "cli")]
+mod sources;

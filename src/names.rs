@@ -6,6 +6,15 @@ pub const MODE_LABEL: &str = "fixpoint.dev/mode";
 /// The annotation that carries the content hash.
 pub const STAMP_ANNOTATION: &str = "fixpoint.dev/content-hash";
 
+/// The annotation by which a CRD asks, with the value `true`, for its objects to be stamped.
+pub const STAMP_REQUEST_ANNOTATION: &str = "fixpoint.dev/stamp";
+
+/// The field manager of `fixpoint stamp`.
+pub const STAMP_MANAGER: &str = "fixpoint";
+
+/// The field manager of wakes.
+pub const WAKE_MANAGER: &str = "fixpoint-wake";
+
 /// The group, kind and resource of everything that the shipped configurations keep from the webhook:
 /// what is secret, what is meant to change all the time, and what is never stored.
 pub const NEVER_REVIEWED: &[(&str, &str, &str)] = &[

@@ -1,9 +1,14 @@
 //! The command line.
 
-mod inspect;
+mod explain;
+mod hash;
+mod input;
+mod rule_sources;
 mod rules;
 mod serve;
 mod stamp;
+pub(crate) mod terminal;
+mod top;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -11,7 +16,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
 
-use crate::text::printable;
+use crate::client::one_line;
 
 /// Commands keep status 1 for a finding, as `diff` and `grep` do.
 const TROUBLE: u8 = 2;
@@ -22,8 +27,19 @@ const MAX_WORKER_THREADS: usize = 4;
 #[derive(clap::Parser)]
 #[command(name = "fixpoint", version)]
 enum Command {
-    #[command(flatten)]
-    Inspect(inspect::Command),
+    /// Show which objects churn, who writes them, and the rule that would stop it
+    #[command(
+        after_help = "Exit status: 1 if an object loops or is fought over (not with --suggest), 2 on an error."
+    )]
+    Top(top::Args),
+    /// Judge two revisions of an object, or each write in a `kubectl get --watch` stream
+    #[command(after_help = "Exit status: 1 on what --fail-on names, 2 on an error.")]
+    Explain(explain::Args),
+    /// Print the content hash of each object in a file
+    #[command(
+        after_help = "Exit status: 1 if --verify finds a stale or missing stamp, 2 on an error."
+    )]
+    Hash(hash::Args),
     /// Run the admission webhook
     Serve(Box<serve::Args>),
     /// Stamp the objects that a namespace holds already, or take their stamps off
@@ -70,7 +86,9 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         .build()?;
     let result = runtime.block_on(async {
         match command {
-            Command::Inspect(command) => inspect::run(command).await,
+            Command::Top(args) => top::run(args).await,
+            Command::Explain(args) => explain::run(args).await,
+            Command::Hash(args) => hash::run(args).await,
             Command::Serve(args) => serve::run(*args).await,
             Command::Stamp(args) => stamp::run(args).await,
             Command::Rules(args) => rules::run(args).await,
@@ -104,27 +122,10 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
     io.or_else(json) == Some(io::ErrorKind::BrokenPipe)
 }
 
-/// An error and its causes, leaving out those that a wrapper has quoted already.
-pub(crate) fn one_line(error: &anyhow::Error) -> String {
-    let mut line = String::new();
-    for cause in error.chain() {
-        let refusal = cause
-            .downcast_ref::<kube::Error>()
-            .and_then(|error| match error {
-                kube::Error::Api(status) => Some(status.message.clone()),
-                _ => None,
-            });
-        let text = refusal.clone().unwrap_or_else(|| cause.to_string());
-        if !line.contains(&text) {
-            line = if line.is_empty() {
-                text
-            } else {
-                format!("{line}: {text}")
-            };
-        }
-        if refusal.is_some() {
-            break;
-        }
+fn exit_status(has_finding: bool) -> ExitCode {
+    if has_finding {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
     }
-    printable(&line, 2000)
 }

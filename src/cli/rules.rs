@@ -10,9 +10,10 @@ use kube::Client;
 use serde::Serialize;
 
 use super::Format;
-use crate::cluster::{Connection, Fetched, KnownKind, Wanted, reach};
+use crate::client::{Connection, KnownKind};
 use crate::names::never_reviewed;
 use crate::rules::{CompiledRule, Rulebook, Stamping, Tier};
+use crate::sources::{Fetched, Wanted, reach};
 use crate::text::printable;
 
 const MAX_SHOWN_CHARS: usize = 600;
@@ -81,7 +82,7 @@ impl Args {
         };
         match connect.await {
             Err(error) if !self.connection.is_explicit() => {
-                notes.push(super::one_line(&error));
+                notes.push(crate::client::one_line(&error));
                 Ok(None)
             }
             outcome => outcome,

@@ -15,8 +15,8 @@ use kube::discovery::{Discovery, Scope, verbs};
 use kube::{Client, ResourceExt};
 use serde_json::json;
 
-use super::one_line;
-use crate::cluster::Connection;
+use crate::client::Connection;
+use crate::client::one_line;
 use crate::names::{MODE_LABEL, STAMP_ANNOTATION, never_reviewed, with_group};
 use crate::rules::{Rulebook, Stamping};
 use crate::text::printable;

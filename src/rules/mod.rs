@@ -1,6 +1,8 @@
 //! What counts as no change: users' policies, the built-in catalog, schemas and the defaults, ranked.
 
 mod builtin;
+#[cfg(feature = "cli")]
+pub(crate) mod cautions;
 mod mask;
 mod policy;
 mod rule;

@@ -14,7 +14,7 @@ use prometheus_client::registry::Registry;
 use super::certificates::Status;
 use super::refusal::Refusals;
 use crate::admission::{Answer, Mode, Subject};
-use crate::cluster::Health;
+use crate::sources::Health;
 use crate::text::printable;
 
 /// Kinds past this many are counted as `other`.

@@ -24,7 +24,7 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::cluster::LiveRules;
+use crate::sources::LiveRules;
 use certificates::{Certificates, Identity};
 use listener::Listener;
 

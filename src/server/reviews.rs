@@ -15,8 +15,8 @@ use super::Server;
 use super::body::Received;
 use super::refusal::{Reason, Refusal};
 use crate::admission::{Answer, Endpoint, Mode, Outcome, Review};
-use crate::cluster::review_policy;
 use crate::judge::Verdict;
+use crate::sources::review_policy;
 
 #[derive(Clone, Copy)]
 enum Route {

@@ -1,6 +1,11 @@
 //! The one integration-test binary: each further one would link the whole stack again.
 
+mod commands;
+mod compatibility;
+mod differential;
 mod knowledge;
+mod kopf;
+mod loops;
 mod operations;
 mod packaging;
 mod properties;
@@ -8,4 +13,5 @@ mod rules;
 #[path = "../support/mod.rs"]
 mod support;
 mod tools;
+mod waking;
 mod writes;

@@ -20,9 +20,10 @@ pub fn fixpoint(args: &[&str]) -> Command {
             .expect("a path")
             .with_file_name("../fixpoint")
     };
-    let mut command = Command::new(
-        option_env!("CARGO_BIN_EXE_fixpoint").map_or_else(beside_examples, PathBuf::from),
-    );
+    let built = option_env!("CARGO_BIN_EXE_fixpoint").map_or_else(beside_examples, PathBuf::from);
+    // Naming an older binary shows that a test fails without the code it guards.
+    let binary = std::env::var_os("FIXPOINT_BINARY").map_or(built, PathBuf::from);
+    let mut command = Command::new(binary);
     command.args(args).env("HOME", "/nonexistent");
     for variable in [
         "KUBECONFIG",

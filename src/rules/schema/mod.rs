@@ -19,7 +19,13 @@ pub struct SchemaFacts {
     pub validated_quantities: Vec<Path>,
     /// The lists under `status` whose list type is `set` or `map`.
     pub unordered_status_lists: Vec<Path>,
+    /// The keys of `map` lists and the items of `set` lists. The API server tells these apart by
+    /// their text, so no rule may respell them.
+    pub list_keys: Vec<Path>,
+    /// Whether `status` is written apart from the object.
     pub status_subresource: bool,
+    /// Whether the kind's CRD has the annotation `fixpoint.dev/stamp: "true"`.
+    pub asks_for_stamp: bool,
     /// Whether a CRD defines the kind.
     pub custom: bool,
 }

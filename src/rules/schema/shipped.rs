@@ -60,7 +60,7 @@ impl Shipped {
             validated_quantities: paths(VALIDATED_QUANTITY),
             unordered_status_lists: paths(UNORDERED),
             status_subresource: self.facts.contains(&STATUS_SUBRESOURCE),
-            custom: false,
+            ..SchemaFacts::default()
         }
     }
 }
@@ -71,6 +71,7 @@ impl SchemaFacts {
     pub(crate) fn to_lines(&self) -> String {
         let flags = [
             (self.custom, "custom"),
+            (self.asks_for_stamp, "asks-for-stamp"),
             (self.status_subresource, STATUS_SUBRESOURCE),
         ];
         let flags = flags
@@ -93,6 +94,11 @@ impl SchemaFacts {
             .chain(quantities)
             .chain(validated)
             .chain(lists)
+            .chain(
+                self.list_keys
+                    .iter()
+                    .map(|path| format!("  list-key {path}\n")),
+            )
             .collect()
     }
 }

@@ -113,7 +113,7 @@ impl Certificates {
 
     /// Notes how an attempt to bring the certificate up to date went, and logs a trouble once.
     fn report(&self, result: anyhow::Result<()>) {
-        let trouble = result.err().map(|error| crate::cli::one_line(&error));
+        let trouble = result.err().map(|error| crate::client::one_line(&error));
         let status = &mut self.current().status;
         match &trouble {
             Some(why) if trouble != status.trouble => {

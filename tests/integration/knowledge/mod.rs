@@ -1,7 +1,6 @@
 //! What fixpoint learns from schemas and policies, and how it follows their changes.
 
 mod aggregated;
-mod command;
 mod files;
 mod generated;
 mod outages;
@@ -14,7 +13,7 @@ use serde_json::{Value, json};
 use crate::support::{ControlPlane, Kind, Objects, Status, Webhook};
 
 /// A CRD in a group of its own, whose `spec` and `status` have these properties and keep all others.
-fn crd(kind: &str, spec: Value, status: Value) -> Value {
+pub fn crd(kind: &str, spec: Value, status: Value) -> Value {
     let object = |properties| json!({"type": "object", "properties": properties, "x-kubernetes-preserve-unknown-fields": true});
     let mut crd = ControlPlane::schemaless_crd(&group_of(kind), kind, Status::Subresource);
     crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"] =
@@ -22,12 +21,12 @@ fn crd(kind: &str, spec: Value, status: Value) -> Value {
     crd
 }
 
-fn group_of(kind: &str) -> String {
+pub fn group_of(kind: &str) -> String {
     format!("{}.knowledge.example.com", kind.to_lowercase())
 }
 
 /// A policy, named after its kind, under which the order of `spec.<list>` means nothing.
-fn unordered(kind: &str, list: &str) -> Value {
+pub fn unordered(kind: &str, list: &str) -> Value {
     policy(
         kind,
         json!([{"path": format!("spec.{list}"), "treatAs": "unordered"}]),
@@ -41,7 +40,7 @@ fn policy(kind: &str, rules: Value) -> Value {
     })
 }
 
-fn write_policies(plane: &ControlPlane) -> Objects {
+pub fn write_policies(plane: &ControlPlane) -> Objects {
     plane.objects(
         &Kind::new("fixpoint.dev/v1alpha1", "WritePolicy", "writepolicies"),
         "",

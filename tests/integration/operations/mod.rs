@@ -2,12 +2,11 @@
 
 mod certificate_files;
 mod certificates;
-mod command_line;
+pub mod command_line;
 mod faults;
 mod input;
 mod replicas;
 mod reporting;
-mod stamp;
 mod writer;
 
 use serde_json::{Value, json};

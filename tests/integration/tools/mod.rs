@@ -1,7 +1,6 @@
 //! `top`, `explain`, `hash` and the skip gate, as users run them.
 
 mod explain;
-mod gate;
 mod input;
 mod kubectl;
 mod suggest;

@@ -1,0 +1,123 @@
+//! One revision of one object.
+
+use std::fmt;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::cli::terminal::shown;
+use crate::names::{MODE_LABEL, never_reviewed, split_api_version, with_group};
+use crate::rules::{KindRules, Rulebook};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ObjectId {
+    pub api_version: String,
+    pub kind: String,
+    /// Empty for a cluster-scoped object.
+    pub namespace: String,
+    pub name: String,
+}
+
+impl ObjectId {
+    pub fn group(&self) -> &str {
+        split_api_version(&self.api_version).0
+    }
+
+    pub fn rules<'r>(&self, rulebook: &'r Rulebook) -> KindRules<'r> {
+        let (group, version) = split_api_version(&self.api_version);
+        rulebook.for_kind(group, version, &self.kind, &self.namespace)
+    }
+
+    /// No value of it is shown, since its annotations can hold a copy of its data.
+    pub fn is_secret(&self) -> bool {
+        self.kind.eq_ignore_ascii_case("Secret")
+    }
+
+    /// As kubectl takes it, such as `deployment/web`.
+    pub fn short(&self) -> String {
+        shown(&format!("{}/{}", self.kind.to_lowercase(), self.name))
+    }
+}
+
+/// Such as `Deployment.apps team-a/web`.
+impl fmt::Display for ObjectId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (kind, name) = (
+            with_group(&self.kind, self.group()),
+            format!("{}/{}", self.namespace, self.name),
+        );
+        write!(
+            f,
+            "{} {}",
+            shown(&kind),
+            shown(name.trim_start_matches('/'))
+        )
+    }
+}
+
+pub struct Revision {
+    pub id: ObjectId,
+    pub uid: Option<String>,
+    pub resource_version: Option<String>,
+    /// Why the webhook leaves this object alone in any mode.
+    pub exemption: Option<&'static str>,
+    /// It has no `managedFields`, perhaps only because kubectl left them out.
+    pub may_hide_managers: bool,
+    /// Compact JSON, a fraction of the size of a tree of values.
+    pub text: Box<str>,
+}
+
+impl Revision {
+    pub fn new(object: &Value) -> Result<Self> {
+        let metadata = &object["metadata"];
+        let text = |value: &Value| {
+            value
+                .as_str()
+                .filter(|text| !text.is_empty())
+                .map(str::to_owned)
+        };
+        let id = ObjectId {
+            api_version: text(&object["apiVersion"]).context("it has no apiVersion")?,
+            kind: text(&object["kind"]).context("it has no kind")?,
+            namespace: text(&metadata["namespace"]).unwrap_or_default(),
+            name: text(&metadata["name"])
+                .or_else(|| text(&metadata["generateName"]))
+                .context("it has no name")?,
+        };
+        let exemptions = [
+            (
+                never_reviewed(id.group(), &id.kind),
+                "the webhook never sees this kind",
+            ),
+            (
+                id.namespace == "kube-system",
+                "the webhook never sees kube-system",
+            ),
+            (
+                metadata["labels"][MODE_LABEL] == "off",
+                "it is labelled fixpoint.dev/mode=off",
+            ),
+            (
+                !metadata["deletionTimestamp"].is_null(),
+                "it is being deleted",
+            ),
+        ];
+        Ok(Self {
+            id,
+            uid: text(&metadata["uid"]),
+            resource_version: text(&metadata["resourceVersion"]),
+            exemption: exemptions
+                .into_iter()
+                .find_map(|(applies, why)| applies.then_some(why)),
+            may_hide_managers: metadata["managedFields"].is_null(),
+            text: object.to_string().into(),
+        })
+    }
+
+    /// Whether this is a later revision of that object, and not its successor under the same name.
+    pub fn continues(&self, earlier: &Self) -> bool {
+        self.uid.is_none() || earlier.uid.is_none() || self.uid == earlier.uid
+    }
+}

@@ -1,0 +1,39 @@
+//! The flags that say which rules a command judges files by.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::terminal;
+use crate::client::Connection;
+use crate::sources::{Fetched, fetch_rulebook};
+
+/// Files are judged without a cluster unless asked, so that they give the same answer everywhere.
+#[derive(clap::Args)]
+pub(super) struct RuleSources {
+    /// A WritePolicy file, or a directory of them; may be repeated
+    #[arg(long = "policy", value_name = "FILE_OR_DIR")]
+    pub policies: Vec<PathBuf>,
+    /// Also use the cluster's schemas and policies, as the webhook does; --kubeconfig and --context imply it
+    #[arg(long)]
+    cluster_rules: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl RuleSources {
+    pub fn uses_cluster(&self) -> bool {
+        self.cluster_rules || self.connection.is_explicit()
+    }
+
+    pub async fn fetch(&self) -> Result<Fetched> {
+        let client = if self.uses_cluster() {
+            Some(self.connection.client().await?)
+        } else {
+            None
+        };
+        let fetched = fetch_rulebook(client.as_ref(), &self.policies).await?;
+        fetched.notes.iter().for_each(|note| terminal::note(note));
+        Ok(fetched)
+    }
+}

@@ -1,0 +1,5 @@
+//! The commands that act on a cluster.
+
+mod gate;
+mod rules;
+mod stamp;

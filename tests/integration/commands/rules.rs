@@ -1,0 +1,214 @@
+//! `fixpoint rules`, and the one-shot reading of a cluster that the commands share.
+
+use serde_json::{Value, json};
+
+use crate::knowledge::realistic::quantity;
+use crate::knowledge::{crd, group_of, unordered, write_policies};
+use crate::support::{Output, Port, Scratch, eventually, eventually_some, fixpoint, run, shared};
+
+async fn offline(args: &[&str]) -> Output {
+    let mut command = fixpoint(&["rules"]);
+    command.args(args);
+    run(command, "").await
+}
+
+#[track_caller]
+fn report(output: Output) -> Value {
+    serde_json::from_str(&output.ok()).unwrap()
+}
+
+fn rule<'a>(report: &'a Value, path: &str) -> Option<&'a Value> {
+    report["rules"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|rule| rule["path"] == path)
+}
+
+#[tokio::test]
+async fn kinds_are_understood_as_people_type_them() {
+    let spellings = [
+        ("Deployment", json!(["apps", "v1", "Deployment"])),
+        ("deployments.apps", json!(["apps", "v1", "Deployment"])),
+        (
+            "horizontalpodautoscaler",
+            json!(["autoscaling", "v2", "HorizontalPodAutoscaler"]),
+        ),
+        (
+            "horizontalpodautoscalers.v1.autoscaling",
+            json!(["autoscaling", "v1", "HorizontalPodAutoscaler"]),
+        ),
+        ("events", json!(["", "v1", "Event"])),
+        (
+            "applicationsets",
+            json!(["argoproj.io", null, "ApplicationSet"]),
+        ),
+        ("Widget.example.com", json!(["example.com", null, "Widget"])),
+        (
+            "Widget.v1beta1.example.com",
+            json!(["example.com", "v1beta1", "Widget"]),
+        ),
+    ];
+    for (typed, expected) in spellings {
+        let report = report(offline(&[typed, "-o", "json"]).await);
+        assert_eq!(
+            json!([report["group"], report["version"], report["kind"]]),
+            expected
+        );
+        assert_eq!(report["clusterConsulted"], false);
+    }
+    for unknown in [
+        "Deploymnet",
+        "Deployment.app",
+        "widgets.example.com",
+        "hpa",
+        "",
+    ] {
+        let output = offline(&[unknown]).await;
+        assert!(
+            output.code == Some(2)
+                && output
+                    .stderr
+                    .contains("without a cluster, there is no kind"),
+            "{output:?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn rules_are_listed_by_rank_with_their_origin() {
+    let files = Scratch::new();
+    let mut policy = unordered("Web", "hosts");
+    policy["spec"]["match"] =
+        json!([{"group": "apps", "kind": "Deployment", "namespaces": ["team-a"]}]);
+    policy["spec"]["stamp"] = false.into();
+    let file = files.write("web.yaml", policy.to_string());
+
+    let text = offline(&["deployment", "--policy", &file, "-n", "team-a"])
+        .await
+        .ok();
+    let in_order = [
+        "Deployment.apps v1 in namespace team-a",
+        "cluster:  not consulted",
+        "stamp:    off",
+        &format!("policy/web ({file})\n  spec.hosts  unordered\n"),
+        "(catalog)",
+        "spec.template.spec.containers[*].resources.limits[*]",
+        "built-in/condition-times (default)",
+    ];
+    let places = in_order.map(|part| {
+        text.find(part)
+            .unwrap_or_else(|| panic!("no {part:?} in {text}"))
+    });
+    assert!(places.is_sorted(), "{text}");
+
+    let elsewhere = offline(&["deployment", "--policy", &file]).await.ok();
+    assert!(
+        elsewhere.contains("only in some namespaces: try -n team-a")
+            && !elsewhere.contains("spec.hosts"),
+        "{elsewhere}"
+    );
+    assert!(
+        offline(&["Pod"])
+            .await
+            .ok()
+            .contains("the webhook never sees this kind")
+    );
+}
+
+#[tokio::test]
+async fn a_cluster_that_is_down_is_a_note_unless_a_flag_names_it() {
+    let (files, nobody) = (Scratch::new(), Port::reserve());
+    let config = json!({
+        "current-context": "c", "contexts": [{"name": "c", "context": {"cluster": "c"}}],
+        "clusters": [{"name": "c", "cluster": {"server": format!("http://{}", nobody.address())}}],
+    });
+    let kubeconfig = files.write("kubeconfig", config.to_string());
+    let mut command = fixpoint(&["rules", "Deployment"]);
+    command.env("KUBECONFIG", &kubeconfig);
+    let text = run(command, "").await.ok();
+    assert!(
+        text.contains("not consulted")
+            && text.contains("cannot reach the cluster: Connection refused"),
+        "{text}"
+    );
+
+    let output = offline(&["Deployment", "--kubeconfig", &kubeconfig]).await;
+    assert!(
+        output.code == Some(2) && output.stderr.contains("cannot reach the cluster"),
+        "{output:?}"
+    );
+}
+
+#[tokio::test]
+async fn a_cluster_adds_short_names_schemas_and_policies_as_far_as_the_user_may_read() {
+    let cluster = shared().await;
+    let hpa = report(cluster.fixpoint(&["rules", "hpa", "-o", "json"]).await);
+    assert_eq!(
+        (&hpa["version"], &hpa["clusterConsulted"]),
+        (&json!("v2"), &json!(true))
+    );
+    assert_eq!(
+        hpa["rules"],
+        report(offline(&["HorizontalPodAutoscaler", "-o", "json"]).await)["rules"]
+    );
+
+    assert!(
+        cluster
+            .fixpoint(&["rules", "Guage.example.com"])
+            .await
+            .ok()
+            .contains("does not serve this kind")
+    );
+
+    let mut definition = crd("Gauge", json!({"size": quantity()}), json!({}));
+    definition["spec"]["names"]["shortNames"] = json!(["gg"]);
+    cluster.define(definition).await;
+    write_policies(cluster)
+        .create(unordered("Gauge", "hosts"))
+        .await
+        .ok();
+    let args = ["rules", "gg", "-o", "json"];
+    eventually("discovery lists the kind", async || {
+        cluster.fixpoint(&args).await.code == Some(0)
+    })
+    .await;
+    let full = report(cluster.fixpoint(&args).await);
+    assert_eq!(rule(&full, "spec.size").unwrap()["tier"], "schema");
+    assert_eq!(rule(&full, "spec.hosts").unwrap()["origin"], "cluster");
+
+    let everything = fixpoint::cluster::fetch_rulebook(Some(&cluster.client()), &[])
+        .await
+        .unwrap()
+        .rulebook;
+    let listed = everything
+        .for_kind(&group_of("Gauge"), "v1", "Gauge", "")
+        .list()
+        .count();
+    assert_eq!(listed, full["rules"].as_array().unwrap().len());
+
+    let namespace = cluster.plain_namespace().await;
+    cluster
+        .kubectl(&["create", "serviceaccount", "powerless", "-n", &namespace])
+        .await
+        .ok();
+    let kubeconfig = cluster
+        .service_account_kubeconfig(&namespace, "powerless")
+        .await;
+    let limited = eventually_some("OpenAPI describes the kind", async || {
+        let limited = report(offline(&["gg", "-o", "json", "--kubeconfig", &kubeconfig]).await);
+        rule(&limited, "spec.size").is_some().then_some(limited)
+    })
+    .await;
+    assert!(
+        limited["notes"][0]
+            .as_str()
+            .unwrap()
+            .contains("you may not list writepolicies"),
+        "{limited}"
+    );
+    assert_eq!(
+        limited["rules"].as_array().unwrap()[..],
+        full["rules"].as_array().unwrap()[1..]
+    );
+}

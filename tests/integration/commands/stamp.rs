@@ -1,0 +1,207 @@
+//! `fixpoint stamp`.
+
+use serde_json::{Value, json};
+
+use crate::operations::command_line::assert_one_line_error;
+use crate::support::{Cluster, ControlPlane, Kind, Objects, Plane, Serve, Status, shared};
+
+const STAMP: &str = "fixpoint.dev/content-hash";
+
+fn config_map(name: &str) -> Value {
+    json!({"metadata": {"name": name}, "data": {"colour": "blue"}})
+}
+
+async fn stamp_of(objects: &Objects, name: &str) -> Value {
+    objects.get(name).await.ok()["metadata"]["annotations"][STAMP].take()
+}
+
+fn replica_sets(plane: &ControlPlane, namespace: &str) -> Objects {
+    plane.objects(
+        &Kind::new("apps/v1", "ReplicaSet", "replicasets"),
+        namespace,
+    )
+}
+
+fn replica_set(annotations: Value) -> Value {
+    let pod = json!({"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "a", "image": "a"}]}});
+    let spec = json!({"selector": {"matchLabels": {"a": "b"}}, "template": pod});
+    json!({"metadata": {"name": "copy", "annotations": annotations}, "spec": spec})
+}
+
+#[tokio::test]
+async fn existing_objects_are_stamped_and_unstamped() {
+    let cluster = shared().await;
+    let namespace = cluster.plain_namespace().await;
+    let stamp = async |flags: &[&str]| {
+        cluster
+            .fixpoint(&[&["stamp", "-n", &namespace], flags].concat())
+            .await
+    };
+    let (maps, copies) = (
+        cluster.objects(&Kind::config_map(), &namespace),
+        replica_sets(cluster, &namespace),
+    );
+    let widgets = cluster.objects(
+        &cluster.crd("Widget", Status::Subresource).await,
+        &namespace,
+    );
+    let secrets = cluster.objects(&Kind::new("v1", "Secret", "secrets"), &namespace);
+    maps.create(config_map("old")).await.ok();
+    widgets
+        .create(json!({"metadata": {"name": "stale", "annotations": {STAMP: "v1:sha256:0"}}}))
+        .await
+        .ok();
+    maps.create(json!({"metadata": {"name": "off", "labels": {"fixpoint.dev/mode": "off"}}}))
+        .await
+        .ok();
+    maps.create(json!({"metadata": {"name": "leaving", "finalizers": ["example.com/wait"]}}))
+        .await
+        .ok();
+    maps.delete("leaving").await.ok();
+    secrets
+        .create(json!({"metadata": {"name": "secret"}}))
+        .await
+        .ok();
+    copies
+        .create(replica_set(json!({STAMP: "the owner's"})))
+        .await
+        .ok();
+
+    assert_one_line_error(
+        &stamp(&[]).await,
+        &["has not opted in", "fixpoint.dev/mode=nullify"],
+    );
+    cluster.set_mode(&namespace, Some("audit")).await;
+    assert_one_line_error(&stamp(&[]).await, &["is in audit mode"]);
+    cluster.set_mode(&namespace, Some("reject")).await;
+    maps.create(config_map("new")).await.ok();
+
+    assert!(
+        stamp(&["--dry-run"])
+            .await
+            .ok()
+            .ends_with("2 stamped, 1 unchanged, 2 exempt, 0 failed (dry run)\n")
+    );
+    assert_eq!(stamp_of(&maps, "old").await, Value::Null);
+    assert_eq!(
+        stamp(&[]).await.ok(),
+        "configmap/old stamped\nwidget.example.com/stale stamped\n2 stamped, 1 unchanged, 2 exempt, 0 failed\n"
+    );
+    assert_eq!(stamp_of(&maps, "old").await, stamp_of(&maps, "new").await);
+    assert_eq!(
+        stamp_of(&widgets, "stale").await.as_str().unwrap().len(),
+        "v1:sha256:".len() + 64
+    );
+    assert_eq!(stamp_of(&copies, "copy").await, "the owner's");
+    for (objects, name) in [(&maps, "off"), (&maps, "leaving"), (&secrets, "secret")] {
+        assert_eq!(stamp_of(objects, name).await, Value::Null, "{name}");
+    }
+    let settled = maps.list().await;
+    assert_eq!(
+        stamp(&[]).await.ok(),
+        "0 stamped, 3 unchanged, 2 exempt, 0 failed\n"
+    );
+
+    assert_one_line_error(
+        &stamp(&["--remove"]).await,
+        &["is in reject mode", "fixpoint.dev/mode-"],
+    );
+    cluster.set_mode(&namespace, None).await;
+    assert!(
+        stamp(&["--remove", "--dry-run"])
+            .await
+            .ok()
+            .contains("4 unstamped")
+    );
+    assert_eq!(maps.list().await, settled);
+    assert!(stamp(&["--remove"]).await.ok().contains("4 unstamped"));
+    for (objects, name) in [
+        (&maps, "old"),
+        (&maps, "new"),
+        (&widgets, "stale"),
+        (&copies, "copy"),
+    ] {
+        assert_eq!(stamp_of(objects, name).await, Value::Null, "{name}");
+    }
+    assert_one_line_error(
+        &cluster.fixpoint(&["stamp", "-n", "absent"]).await,
+        &["\"absent\" not found"],
+    );
+}
+
+#[tokio::test]
+async fn a_tenant_stamps_what_it_may_and_hears_of_the_rest() {
+    let cluster = shared().await;
+    let namespace = cluster.plain_namespace().await;
+    let maps = cluster.objects(&Kind::config_map(), &namespace);
+    maps.create(config_map("mine")).await.ok();
+    maps.create(config_map("theirs")).await.ok();
+    cluster.set_mode(&namespace, Some("nullify")).await;
+    for line in [
+        "create serviceaccount tenant",
+        "create role list --verb=list --resource=configmaps",
+        "create role patch --verb=patch --resource=configmaps --resource-name=mine",
+        &format!("create rolebinding list --role=list --serviceaccount={namespace}:tenant"),
+        &format!("create rolebinding patch --role=patch --serviceaccount={namespace}:tenant"),
+    ] {
+        cluster
+            .kubectl(
+                &line
+                    .split(' ')
+                    .chain(["-n", &namespace])
+                    .collect::<Vec<_>>(),
+            )
+            .await
+            .ok();
+    }
+    let kubeconfig = cluster
+        .service_account_kubeconfig(&namespace, "tenant")
+        .await;
+    let output = cluster
+        .fixpoint(&["stamp", "-n", &namespace, "--kubeconfig", &kubeconfig])
+        .await;
+    assert_eq!(
+        output.stdout,
+        "configmap/mine stamped\n1 stamped, 0 unchanged, 0 exempt, 1 failed\n"
+    );
+    assert!(
+        output.stderr.contains("failed: configmap/theirs: ")
+            && output.stderr.contains("deployment.apps")
+    );
+    assert_eq!(output.code, Some(1));
+
+    for (mode, cause) in [
+        (Some("audit"), "probably in audit mode"),
+        (None, "not in effect in this namespace"),
+    ] {
+        cluster.set_mode(&namespace, mode).await;
+        let output = cluster
+            .fixpoint(&["stamp", "-n", &namespace, "--kubeconfig", &kubeconfig])
+            .await;
+        assert!(
+            output.code == Some(2) && output.stderr.contains(cause),
+            "{output:?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn what_the_webhook_does_not_stamp_is_left_as_it_was() {
+    let policy =
+        "{apiVersion: fixpoint.dev/v1alpha1, kind: WritePolicy, metadata: {name: unstamped},
+                   spec: {match: [{group: '', kind: ConfigMap}], stamp: false, rules: []}}";
+    let mut cluster = Cluster::start(Plane::default(), Serve::default().policy(policy)).await;
+    let namespace = cluster.plain_namespace().await;
+    let maps = cluster.objects(&Kind::config_map(), &namespace);
+    let before = maps.create(config_map("old")).await.ok();
+    cluster.set_mode(&namespace, Some("nullify")).await;
+    let output = cluster.fixpoint(&["stamp", "-n", &namespace]).await;
+    assert_eq!(output.ok(), "0 stamped, 0 unchanged, 1 exempt, 0 failed\n");
+
+    cluster.webhook.process.kill();
+    assert_one_line_error(
+        &cluster.fixpoint(&["stamp", "-n", &namespace]).await,
+        &["configmap/old", "is down"],
+    );
+    assert_eq!(maps.get("old").await.ok(), before);
+}

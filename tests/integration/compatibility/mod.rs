@@ -1,0 +1,1 @@
+//! What was written against the first release, or stored by it, still works.

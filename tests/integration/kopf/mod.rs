@@ -1,0 +1,1 @@
+//! A real kopf operator, with and without fixpoint.

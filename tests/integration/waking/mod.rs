@@ -1,0 +1,1 @@
+//! Evidence and wakes, on a real API server.
