@@ -28,6 +28,12 @@ pub(super) struct Args {
     /// A WritePolicy file or a directory of them, reloaded on change; may be repeated
     #[arg(long, value_name = "FILE_OR_DIR")]
     policy: Vec<PathBuf>,
+    /// Which objects get the content hash annotation
+    #[arg(long, value_name = "SCOPE", default_value = "all")]
+    stamp: Stamps,
+    /// Wake a controller that falls silent after its status write was held
+    #[arg(long)]
+    wake: bool,
     /// The PEM certificate chain, reloaded on change [default: make and renew one in the cluster]
     #[arg(long, value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
@@ -47,6 +53,17 @@ pub(super) struct Args {
     connection: Connection,
     #[command(flatten, next_help_heading = "Self-managed certificates")]
     installation: Installation,
+}
+
+/// The values of `--stamp`.
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Stamps {
+    /// Every kind that a policy or the catalog does not exclude
+    All,
+    /// Not objects that an owner, an operator or a GitOps tool compares with its own copy
+    Safe,
+    /// Only kinds whose policy or CRD asks for it
+    Requested,
 }
 
 fn duration(text: &str) -> Result<Duration, &'static str> {

@@ -8,19 +8,34 @@ pub const NAMESPACE: &str = "fixpoint-system";
 pub const SERVICE_ACCOUNT: &str = "fixpoint";
 pub const SERVICE_HOST: &str = "fixpoint.fixpoint-system.svc";
 
+fn shipped_manifests() -> String {
+    std::fs::read_to_string(repository("manifests/install.yaml")).expect("the shipped manifests")
+}
+
+fn objects_in(manifests: &str) -> Vec<Value> {
+    let mut objects: Vec<Value> =
+        serde_saphyr::from_multiple(manifests).expect("the manifests are YAML");
+    objects.retain(|object| !object.is_null());
+    objects
+}
+
+/// The arguments with which the shipped Deployment runs `fixpoint`.
+pub(super) fn shipped_arguments() -> Vec<String> {
+    let objects = objects_in(&shipped_manifests());
+    let deployment = objects.iter().find(|object| object["kind"] == "Deployment");
+    let pod = &deployment.expect("a Deployment")["spec"]["template"]["spec"];
+    serde_json::from_value(pod["containers"][0]["args"].clone()).expect("a list of arguments")
+}
+
 impl ControlPlane {
     /// Applies `manifests/install.yaml`, with webhook calls going to `port` on loopback.
     pub async fn install(&self, port: u16) {
-        let manifests = std::fs::read_to_string(repository("manifests/install.yaml"))
-            .expect("the shipped manifests");
-        self.install_from(&manifests, port).await;
+        self.install_from(&shipped_manifests(), port).await;
     }
 
     /// The same for another rendering of the chart.
     pub async fn install_from(&self, manifests: &str, port: u16) {
-        let mut objects: Vec<Value> =
-            serde_saphyr::from_multiple(manifests).expect("the manifests are YAML");
-        objects.retain(|object| !object.is_null());
+        let mut objects = objects_in(manifests);
         for object in &mut objects {
             if object["kind"] == "Service" {
                 object["spec"] = json!({"type": "ExternalName", "externalName": "localhost"});

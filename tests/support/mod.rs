@@ -23,6 +23,7 @@ mod http;
 mod install;
 mod objects;
 mod process;
+mod replicas;
 mod webhook;
 
 use std::path::{Path, PathBuf};
@@ -35,6 +36,7 @@ pub use http::{Connection, Response};
 pub use install::{NAMESPACE, SERVICE_ACCOUNT, SERVICE_HOST};
 pub use objects::{Kind, Objects, Reply, Status};
 pub use process::{Output, Port, Process, Scratch, run};
+pub use replicas::Replicas;
 pub use webhook::{Metrics, Serve, Webhook, fixpoint};
 
 /// Long enough for a busy two-core machine. Only a failing test waits this long.
