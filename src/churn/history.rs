@@ -11,7 +11,7 @@ use super::pace::Pace;
 use super::revision::Revision;
 use super::step::{Change, Step};
 use super::symptom::Symptom;
-use crate::cli::terminal::shown;
+use super::wording::shown;
 use crate::compare::Class;
 use crate::rules::KindRules;
 

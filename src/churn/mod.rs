@@ -9,4 +9,5 @@ pub(crate) mod revision;
 pub(crate) mod step;
 pub(crate) mod suggest;
 pub(crate) mod symptom;
+pub(crate) mod wording;
 mod writer;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::cli::terminal::shown;
+use super::wording::shown;
 use crate::names::{MODE_LABEL, never_reviewed, split_api_version, with_group};
 use crate::rules::{KindRules, Rulebook};
 

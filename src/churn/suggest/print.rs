@@ -8,8 +8,7 @@ use sha2::{Digest, Sha256};
 use super::super::history::History;
 use super::super::symptom::Symptom;
 use super::{Candidate, Evidence, Suggestion, Witness};
-use crate::cli::terminal::{count, escape_unprintable, shown, wrap};
-use crate::json::quote;
+use crate::churn::wording::{count, first_and_more, shown};
 use crate::rules::{Match, Policy, PolicySpec, Rule, TreatAs};
 use crate::text::printable;
 
@@ -140,32 +139,20 @@ fn flow_mapping(rule: &Rule, staleness: &str) -> String {
     format!("{{{}}}", options.join(", "))
 }
 
-/// Bare only where no YAML reader could take it for anything but this text.
 fn scalar(text: &str) -> String {
-    let is_word = text.starts_with(|first: char| first.is_ascii_alphabetic())
-        && text
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte))
-        && ![
-            "y", "n", "yes", "no", "on", "off", "true", "false", "null", "inf", "infinity", "nan",
-        ]
-        .contains(&&*text.to_lowercase());
-    match text {
-        _ if is_word => text.into(),
-        _ if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) => {
-            format!("'{}'", text.replace('\'', "''"))
-        }
-        _ => escape_unprintable(&quote(text)),
-    }
+    let yaml = serde_saphyr::to_string(&serde_saphyr::DoubleQuoted(text));
+    yaml.unwrap_or_default().trim_end().into()
 }
 
 fn comment(indent: &str, text: &str) -> String {
-    let text = escape_unprintable(&printable(text, 2000));
-    wrap(
-        &format!("{indent}# {text}"),
-        WIDTH,
-        &format!("{indent}#   "),
-    )
+    let (first, rest) = (format!("{indent}# "), format!("{indent}#   "));
+    let options = textwrap::Options::new(WIDTH)
+        .initial_indent(&first)
+        .subsequent_indent(&rest);
+    textwrap::fill(
+        &printable(text, 2000).replace(['\u{feff}', '\u{fffe}', '\u{ffff}'], "?"),
+        options,
+    ) + "\n"
 }
 
 pub(super) fn evidence(
@@ -234,8 +221,7 @@ pub(super) fn evidence(
     let managers = managers.map(shown).collect();
     let list = |preposition: &str, names: BTreeSet<String>| match (names.first(), names.len()) {
         (None, _) => String::new(),
-        (Some(name), 1) => format!(" {preposition} {name}"),
-        (Some(name), all) => format!(" {preposition} {name} and {} more", all - 1),
+        (Some(name), all) => format!(" {preposition} {}", first_and_more(name, all)),
     };
     Evidence {
         path: rule.path.clone(),

@@ -19,7 +19,7 @@ use self::screen::Screen;
 use self::watch::Watch;
 use super::{Format, exit_status};
 use crate::churn::suggest;
-use crate::cli::terminal::{self, count, escape_unprintable, note, width_of};
+use crate::cli::terminal::{self, count, json_document, note, width_of};
 use crate::client::Connection;
 use crate::sources::{fetch_rulebook, reach};
 use crate::value::parse_duration;
@@ -132,7 +132,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     match (args.output, suggestions) {
         (Format::Json, suggestions) => {
             report.suggestions = suggestions;
-            terminal::print(&(escape_unprintable(&serde_json::to_string_pretty(&report)?) + "\n"))?;
+            terminal::print(&json_document(&report)?)?;
         }
         (Format::Text, Some(suggestions)) => {
             terminal::aside(&(table(width_of(io::stderr())) + "\n"));
