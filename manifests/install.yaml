@@ -253,7 +253,11 @@ rules:
   - apiGroups: [fixpoint.dev]
     resources: [writepolicies/status]
     verbs: [patch]
-  # To keep caBundle current.
+  # To wake objects. The policy fixpoint-wake-fence keeps such a patch from changing any value.
+  - apiGroups: ["*"]
+    resources: ["*/status"]
+    verbs: [patch]
+  # To keep caBundle current. The policy fixpoint-ca-bundle-fence allows no other change.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
     resourceNames: [zzz-fixpoint]
@@ -340,6 +344,8 @@ spec:
     spec:
       serviceAccountName: fixpoint
       enableServiceLinks: false
+      # A replica that stops first answers its last reviews, and then sends the wakes that it owes.
+      terminationGracePeriodSeconds: 45
       securityContext:
         runAsGroup: 65532
         runAsNonRoot: true
@@ -373,6 +379,8 @@ spec:
             - --admin-listen=0.0.0.0:8080
             - --log-level=info
             - --log-format=json
+            - --stamp=safe
+            - --wake
           env:
             - name: POD_NAMESPACE
               valueFrom:
@@ -411,176 +419,318 @@ metadata:
 webhooks:
   - name: audit.fixpoint.dev
     clientConfig:
-      service: {namespace: "fixpoint-system", name: fixpoint, port: 443, path: /mutate/audit}
+      service:
+        namespace: "fixpoint-system"
+        name: fixpoint
+        port: 443
+        path: /mutate/audit
     admissionReviewVersions: [v1]
     failurePolicy: Ignore
     timeoutSeconds: 2
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     reinvocationPolicy: IfNeeded
     rules:
       - scope: Namespaced
-        operations: [CREATE, UPDATE]
+        operations: ["CREATE","UPDATE"]
         apiGroups: ["*"]
         apiVersions: ["*"]
-        resources: ["*", "*/status"]
+        resources: ["*","*/status"]
+    matchConditions:
+      - name: worth-a-review
+        expression: >-
+          !(request.resource.group + '/' + request.resource.resource in
+          ['/bindings', '/endpoints', '/events', '/namespaces', '/nodes', '/pods', '/secrets',
+          'apps/controllerrevisions', 'coordination.k8s.io/leases',
+          'discovery.k8s.io/endpointslices', 'events.k8s.io/events',
+          'authentication.k8s.io/selfsubjectreviews', 'authentication.k8s.io/tokenreviews',
+          'authorization.k8s.io/localsubjectaccessreviews', 'authorization.k8s.io/selfsubjectaccessreviews',
+          'authorization.k8s.io/selfsubjectrulesreviews', 'authorization.k8s.io/subjectaccessreviews']) &&
+          !(request.userInfo.username in ['system:apiserver', 'system:serviceaccount:fixpoint-system:fixpoint']) &&
+          !(request.?subResource.orValue('') == 'status' && (
+          request.resource.group + '/' + request.resource.resource in
+          ['/resourcequotas', 'quota.openshift.io/clusterresourcequotas'] ||
+          request.resource.resource != 'horizontalpodautoscalers' && request.userInfo.username in [
+          'system:serviceaccount:kube-system:attachdetach-controller',
+          'system:serviceaccount:kube-system:cronjob-controller',
+          'system:serviceaccount:kube-system:daemon-set-controller',
+          'system:serviceaccount:kube-system:deployment-controller',
+          'system:serviceaccount:kube-system:disruption-controller',
+          'system:serviceaccount:kube-system:expand-controller',
+          'system:serviceaccount:kube-system:job-controller',
+          'system:serviceaccount:kube-system:node-controller',
+          'system:serviceaccount:kube-system:persistent-volume-binder',
+          'system:serviceaccount:kube-system:replicaset-controller',
+          'system:serviceaccount:kube-system:replication-controller',
+          'system:serviceaccount:kube-system:resource-claim-controller',
+          'system:serviceaccount:kube-system:statefulset-controller',
+          'system:kube-controller-manager']))
     namespaceSelector:
       matchExpressions:
         - {key: fixpoint.dev/mode, operator: In, values: [audit]}
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["kube-system","fixpoint-system"]
-    matchConditions:
-      - name: reviewed-kind
-        expression: >-
-          !(request.resource.group + '/' + request.resource.resource in [
-          '/bindings', '/endpoints', '/events', '/namespaces', '/nodes', '/pods', '/secrets',
-          'apps/controllerrevisions', 'coordination.k8s.io/leases',
-          'discovery.k8s.io/endpointslices', 'events.k8s.io/events',
-          'authentication.k8s.io/selfsubjectreviews', 'authentication.k8s.io/tokenreviews',
-          'authorization.k8s.io/localsubjectaccessreviews', 'authorization.k8s.io/selfsubjectaccessreviews',
-          'authorization.k8s.io/selfsubjectrulesreviews', 'authorization.k8s.io/subjectaccessreviews'])
   - name: audit.cluster.fixpoint.dev
     clientConfig:
-      service: {namespace: "fixpoint-system", name: fixpoint, port: 443, path: /mutate/audit}
+      service:
+        namespace: "fixpoint-system"
+        name: fixpoint
+        port: 443
+        path: /mutate/audit
     admissionReviewVersions: [v1]
     failurePolicy: Ignore
     timeoutSeconds: 2
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     reinvocationPolicy: IfNeeded
     rules:
       - scope: Cluster
-        operations: [CREATE, UPDATE]
+        operations: ["CREATE","UPDATE"]
         apiGroups: ["*"]
         apiVersions: ["*"]
-        resources: ["*", "*/status"]
-    objectSelector:
-      matchExpressions:
-        - {key: fixpoint.dev/mode, operator: In, values: [audit]}
+        resources: ["*","*/status"]
     matchConditions:
-      - name: reviewed-kind
+      - name: worth-a-review
         expression: >-
-          !(request.resource.group + '/' + request.resource.resource in [
-          '/bindings', '/endpoints', '/events', '/namespaces', '/nodes', '/pods', '/secrets',
+          !(request.resource.group + '/' + request.resource.resource in
+          ['/bindings', '/endpoints', '/events', '/namespaces', '/nodes', '/pods', '/secrets',
           'apps/controllerrevisions', 'coordination.k8s.io/leases',
           'discovery.k8s.io/endpointslices', 'events.k8s.io/events',
           'authentication.k8s.io/selfsubjectreviews', 'authentication.k8s.io/tokenreviews',
           'authorization.k8s.io/localsubjectaccessreviews', 'authorization.k8s.io/selfsubjectaccessreviews',
-          'authorization.k8s.io/selfsubjectrulesreviews', 'authorization.k8s.io/subjectaccessreviews'])
+          'authorization.k8s.io/selfsubjectrulesreviews', 'authorization.k8s.io/subjectaccessreviews']) &&
+          !(request.userInfo.username in ['system:apiserver', 'system:serviceaccount:fixpoint-system:fixpoint']) &&
+          !(request.?subResource.orValue('') == 'status' && (
+          request.resource.group + '/' + request.resource.resource in
+          ['/resourcequotas', 'quota.openshift.io/clusterresourcequotas'] ||
+          request.resource.resource != 'horizontalpodautoscalers' && request.userInfo.username in [
+          'system:serviceaccount:kube-system:attachdetach-controller',
+          'system:serviceaccount:kube-system:cronjob-controller',
+          'system:serviceaccount:kube-system:daemon-set-controller',
+          'system:serviceaccount:kube-system:deployment-controller',
+          'system:serviceaccount:kube-system:disruption-controller',
+          'system:serviceaccount:kube-system:expand-controller',
+          'system:serviceaccount:kube-system:job-controller',
+          'system:serviceaccount:kube-system:node-controller',
+          'system:serviceaccount:kube-system:persistent-volume-binder',
+          'system:serviceaccount:kube-system:replicaset-controller',
+          'system:serviceaccount:kube-system:replication-controller',
+          'system:serviceaccount:kube-system:resource-claim-controller',
+          'system:serviceaccount:kube-system:statefulset-controller',
+          'system:kube-controller-manager']))
+    objectSelector:
+      matchExpressions:
+        - {key: fixpoint.dev/mode, operator: In, values: [audit]}
   - name: nullify.fixpoint.dev
     clientConfig:
-      service: {namespace: "fixpoint-system", name: fixpoint, port: 443, path: /mutate/nullify}
+      service:
+        namespace: "fixpoint-system"
+        name: fixpoint
+        port: 443
+        path: /mutate/nullify
     admissionReviewVersions: [v1]
     failurePolicy: Ignore
     timeoutSeconds: 2
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     reinvocationPolicy: IfNeeded
     rules:
       - scope: Namespaced
-        operations: [CREATE, UPDATE]
+        operations: ["CREATE","UPDATE"]
         apiGroups: ["*"]
         apiVersions: ["*"]
-        resources: ["*", "*/status"]
+        resources: ["*","*/status"]
+    matchConditions:
+      - name: worth-a-review
+        expression: >-
+          !(request.resource.group + '/' + request.resource.resource in
+          ['/bindings', '/endpoints', '/events', '/namespaces', '/nodes', '/pods', '/secrets',
+          'apps/controllerrevisions', 'coordination.k8s.io/leases',
+          'discovery.k8s.io/endpointslices', 'events.k8s.io/events',
+          'authentication.k8s.io/selfsubjectreviews', 'authentication.k8s.io/tokenreviews',
+          'authorization.k8s.io/localsubjectaccessreviews', 'authorization.k8s.io/selfsubjectaccessreviews',
+          'authorization.k8s.io/selfsubjectrulesreviews', 'authorization.k8s.io/subjectaccessreviews']) &&
+          !(request.userInfo.username in ['system:apiserver', 'system:serviceaccount:fixpoint-system:fixpoint']) &&
+          !(request.?subResource.orValue('') == 'status' && (
+          request.resource.group + '/' + request.resource.resource in
+          ['/resourcequotas', 'quota.openshift.io/clusterresourcequotas'] ||
+          request.resource.resource != 'horizontalpodautoscalers' && request.userInfo.username in [
+          'system:serviceaccount:kube-system:attachdetach-controller',
+          'system:serviceaccount:kube-system:cronjob-controller',
+          'system:serviceaccount:kube-system:daemon-set-controller',
+          'system:serviceaccount:kube-system:deployment-controller',
+          'system:serviceaccount:kube-system:disruption-controller',
+          'system:serviceaccount:kube-system:expand-controller',
+          'system:serviceaccount:kube-system:job-controller',
+          'system:serviceaccount:kube-system:node-controller',
+          'system:serviceaccount:kube-system:persistent-volume-binder',
+          'system:serviceaccount:kube-system:replicaset-controller',
+          'system:serviceaccount:kube-system:replication-controller',
+          'system:serviceaccount:kube-system:resource-claim-controller',
+          'system:serviceaccount:kube-system:statefulset-controller',
+          'system:kube-controller-manager'])) &&
+          object != oldObject
     namespaceSelector:
       matchExpressions:
         - {key: fixpoint.dev/mode, operator: In, values: [nullify]}
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["kube-system","fixpoint-system"]
+  - name: nullify.cluster.fixpoint.dev
+    clientConfig:
+      service:
+        namespace: "fixpoint-system"
+        name: fixpoint
+        port: 443
+        path: /mutate/nullify
+    admissionReviewVersions: [v1]
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    sideEffects: NoneOnDryRun
+    reinvocationPolicy: IfNeeded
+    rules:
+      - scope: Cluster
+        operations: ["CREATE","UPDATE"]
+        apiGroups: ["*"]
+        apiVersions: ["*"]
+        resources: ["*","*/status"]
     matchConditions:
-      - name: reviewed-kind
+      - name: worth-a-review
         expression: >-
-          !(request.resource.group + '/' + request.resource.resource in [
-          '/bindings', '/endpoints', '/events', '/namespaces', '/nodes', '/pods', '/secrets',
+          !(request.resource.group + '/' + request.resource.resource in
+          ['/bindings', '/endpoints', '/events', '/namespaces', '/nodes', '/pods', '/secrets',
           'apps/controllerrevisions', 'coordination.k8s.io/leases',
           'discovery.k8s.io/endpointslices', 'events.k8s.io/events',
           'authentication.k8s.io/selfsubjectreviews', 'authentication.k8s.io/tokenreviews',
           'authorization.k8s.io/localsubjectaccessreviews', 'authorization.k8s.io/selfsubjectaccessreviews',
-          'authorization.k8s.io/selfsubjectrulesreviews', 'authorization.k8s.io/subjectaccessreviews'])
-  - name: nullify.cluster.fixpoint.dev
-    clientConfig:
-      service: {namespace: "fixpoint-system", name: fixpoint, port: 443, path: /mutate/nullify}
-    admissionReviewVersions: [v1]
-    failurePolicy: Ignore
-    timeoutSeconds: 2
-    sideEffects: None
-    reinvocationPolicy: IfNeeded
-    rules:
-      - scope: Cluster
-        operations: [CREATE, UPDATE]
-        apiGroups: ["*"]
-        apiVersions: ["*"]
-        resources: ["*", "*/status"]
+          'authorization.k8s.io/selfsubjectrulesreviews', 'authorization.k8s.io/subjectaccessreviews']) &&
+          !(request.userInfo.username in ['system:apiserver', 'system:serviceaccount:fixpoint-system:fixpoint']) &&
+          !(request.?subResource.orValue('') == 'status' && (
+          request.resource.group + '/' + request.resource.resource in
+          ['/resourcequotas', 'quota.openshift.io/clusterresourcequotas'] ||
+          request.resource.resource != 'horizontalpodautoscalers' && request.userInfo.username in [
+          'system:serviceaccount:kube-system:attachdetach-controller',
+          'system:serviceaccount:kube-system:cronjob-controller',
+          'system:serviceaccount:kube-system:daemon-set-controller',
+          'system:serviceaccount:kube-system:deployment-controller',
+          'system:serviceaccount:kube-system:disruption-controller',
+          'system:serviceaccount:kube-system:expand-controller',
+          'system:serviceaccount:kube-system:job-controller',
+          'system:serviceaccount:kube-system:node-controller',
+          'system:serviceaccount:kube-system:persistent-volume-binder',
+          'system:serviceaccount:kube-system:replicaset-controller',
+          'system:serviceaccount:kube-system:replication-controller',
+          'system:serviceaccount:kube-system:resource-claim-controller',
+          'system:serviceaccount:kube-system:statefulset-controller',
+          'system:kube-controller-manager'])) &&
+          object != oldObject
     objectSelector:
       matchExpressions:
         # An object labelled off is sent only to lose its stamp.
         - {key: fixpoint.dev/mode, operator: In, values: [nullify, "off"]}
+  - name: reject.fixpoint.dev
+    clientConfig:
+      service:
+        namespace: "fixpoint-system"
+        name: fixpoint
+        port: 443
+        path: /mutate/reject
+    admissionReviewVersions: [v1]
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    sideEffects: NoneOnDryRun
+    reinvocationPolicy: IfNeeded
+    rules:
+      - scope: Namespaced
+        operations: ["CREATE","UPDATE"]
+        apiGroups: ["*"]
+        apiVersions: ["*"]
+        resources: ["*","*/status"]
     matchConditions:
-      - name: reviewed-kind
+      - name: worth-a-review
         expression: >-
-          !(request.resource.group + '/' + request.resource.resource in [
-          '/bindings', '/endpoints', '/events', '/namespaces', '/nodes', '/pods', '/secrets',
+          !(request.resource.group + '/' + request.resource.resource in
+          ['/bindings', '/endpoints', '/events', '/namespaces', '/nodes', '/pods', '/secrets',
           'apps/controllerrevisions', 'coordination.k8s.io/leases',
           'discovery.k8s.io/endpointslices', 'events.k8s.io/events',
           'authentication.k8s.io/selfsubjectreviews', 'authentication.k8s.io/tokenreviews',
           'authorization.k8s.io/localsubjectaccessreviews', 'authorization.k8s.io/selfsubjectaccessreviews',
-          'authorization.k8s.io/selfsubjectrulesreviews', 'authorization.k8s.io/subjectaccessreviews'])
-  - name: reject.fixpoint.dev
-    clientConfig:
-      service: {namespace: "fixpoint-system", name: fixpoint, port: 443, path: /mutate/reject}
-    admissionReviewVersions: [v1]
-    failurePolicy: Ignore
-    timeoutSeconds: 2
-    sideEffects: None
-    reinvocationPolicy: IfNeeded
-    rules:
-      - scope: Namespaced
-        operations: [CREATE, UPDATE]
-        apiGroups: ["*"]
-        apiVersions: ["*"]
-        resources: ["*", "*/status"]
+          'authorization.k8s.io/selfsubjectrulesreviews', 'authorization.k8s.io/subjectaccessreviews']) &&
+          !(request.userInfo.username in ['system:apiserver', 'system:serviceaccount:fixpoint-system:fixpoint']) &&
+          !(request.?subResource.orValue('') == 'status' && (
+          request.resource.group + '/' + request.resource.resource in
+          ['/resourcequotas', 'quota.openshift.io/clusterresourcequotas'] ||
+          request.resource.resource != 'horizontalpodautoscalers' && request.userInfo.username in [
+          'system:serviceaccount:kube-system:attachdetach-controller',
+          'system:serviceaccount:kube-system:cronjob-controller',
+          'system:serviceaccount:kube-system:daemon-set-controller',
+          'system:serviceaccount:kube-system:deployment-controller',
+          'system:serviceaccount:kube-system:disruption-controller',
+          'system:serviceaccount:kube-system:expand-controller',
+          'system:serviceaccount:kube-system:job-controller',
+          'system:serviceaccount:kube-system:node-controller',
+          'system:serviceaccount:kube-system:persistent-volume-binder',
+          'system:serviceaccount:kube-system:replicaset-controller',
+          'system:serviceaccount:kube-system:replication-controller',
+          'system:serviceaccount:kube-system:resource-claim-controller',
+          'system:serviceaccount:kube-system:statefulset-controller',
+          'system:kube-controller-manager'])) &&
+          object != oldObject
     namespaceSelector:
       matchExpressions:
         - {key: fixpoint.dev/mode, operator: In, values: [reject]}
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["kube-system","fixpoint-system"]
-    matchConditions:
-      - name: reviewed-kind
-        expression: >-
-          !(request.resource.group + '/' + request.resource.resource in [
-          '/bindings', '/endpoints', '/events', '/namespaces', '/nodes', '/pods', '/secrets',
-          'apps/controllerrevisions', 'coordination.k8s.io/leases',
-          'discovery.k8s.io/endpointslices', 'events.k8s.io/events',
-          'authentication.k8s.io/selfsubjectreviews', 'authentication.k8s.io/tokenreviews',
-          'authorization.k8s.io/localsubjectaccessreviews', 'authorization.k8s.io/selfsubjectaccessreviews',
-          'authorization.k8s.io/selfsubjectrulesreviews', 'authorization.k8s.io/subjectaccessreviews'])
   - name: reject.cluster.fixpoint.dev
     clientConfig:
-      service: {namespace: "fixpoint-system", name: fixpoint, port: 443, path: /mutate/reject}
+      service:
+        namespace: "fixpoint-system"
+        name: fixpoint
+        port: 443
+        path: /mutate/reject
     admissionReviewVersions: [v1]
     failurePolicy: Ignore
     timeoutSeconds: 2
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     reinvocationPolicy: IfNeeded
     rules:
       - scope: Cluster
-        operations: [CREATE, UPDATE]
+        operations: ["CREATE","UPDATE"]
         apiGroups: ["*"]
         apiVersions: ["*"]
-        resources: ["*", "*/status"]
-    objectSelector:
-      matchExpressions:
-        - {key: fixpoint.dev/mode, operator: In, values: [reject]}
+        resources: ["*","*/status"]
     matchConditions:
-      - name: reviewed-kind
+      - name: worth-a-review
         expression: >-
-          !(request.resource.group + '/' + request.resource.resource in [
-          '/bindings', '/endpoints', '/events', '/namespaces', '/nodes', '/pods', '/secrets',
+          !(request.resource.group + '/' + request.resource.resource in
+          ['/bindings', '/endpoints', '/events', '/namespaces', '/nodes', '/pods', '/secrets',
           'apps/controllerrevisions', 'coordination.k8s.io/leases',
           'discovery.k8s.io/endpointslices', 'events.k8s.io/events',
           'authentication.k8s.io/selfsubjectreviews', 'authentication.k8s.io/tokenreviews',
           'authorization.k8s.io/localsubjectaccessreviews', 'authorization.k8s.io/selfsubjectaccessreviews',
-          'authorization.k8s.io/selfsubjectrulesreviews', 'authorization.k8s.io/subjectaccessreviews'])
+          'authorization.k8s.io/selfsubjectrulesreviews', 'authorization.k8s.io/subjectaccessreviews']) &&
+          !(request.userInfo.username in ['system:apiserver', 'system:serviceaccount:fixpoint-system:fixpoint']) &&
+          !(request.?subResource.orValue('') == 'status' && (
+          request.resource.group + '/' + request.resource.resource in
+          ['/resourcequotas', 'quota.openshift.io/clusterresourcequotas'] ||
+          request.resource.resource != 'horizontalpodautoscalers' && request.userInfo.username in [
+          'system:serviceaccount:kube-system:attachdetach-controller',
+          'system:serviceaccount:kube-system:cronjob-controller',
+          'system:serviceaccount:kube-system:daemon-set-controller',
+          'system:serviceaccount:kube-system:deployment-controller',
+          'system:serviceaccount:kube-system:disruption-controller',
+          'system:serviceaccount:kube-system:expand-controller',
+          'system:serviceaccount:kube-system:job-controller',
+          'system:serviceaccount:kube-system:node-controller',
+          'system:serviceaccount:kube-system:persistent-volume-binder',
+          'system:serviceaccount:kube-system:replicaset-controller',
+          'system:serviceaccount:kube-system:replication-controller',
+          'system:serviceaccount:kube-system:resource-claim-controller',
+          'system:serviceaccount:kube-system:statefulset-controller',
+          'system:kube-controller-manager'])) &&
+          object != oldObject
+    objectSelector:
+      matchExpressions:
+        - {key: fixpoint.dev/mode, operator: In, values: [reject]}
 ---
 # Source: fixpoint/templates/webhooks.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -592,63 +742,115 @@ metadata:
 webhooks:
   - name: reject.fixpoint.dev
     clientConfig:
-      service: {namespace: "fixpoint-system", name: fixpoint, port: 443, path: /validate/reject}
+      service:
+        namespace: "fixpoint-system"
+        name: fixpoint
+        port: 443
+        path: /validate/reject
     admissionReviewVersions: [v1]
     failurePolicy: Ignore
     timeoutSeconds: 2
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     rules:
       - scope: Namespaced
-        operations: [UPDATE]
+        operations: ["UPDATE"]
         apiGroups: ["*"]
         apiVersions: ["*"]
-        resources: ["*", "*/status"]
+        resources: ["*","*/status"]
+    matchConditions:
+      - name: worth-a-review
+        expression: >-
+          !(request.resource.group + '/' + request.resource.resource in
+          ['/bindings', '/endpoints', '/events', '/namespaces', '/nodes', '/pods', '/secrets',
+          'apps/controllerrevisions', 'coordination.k8s.io/leases',
+          'discovery.k8s.io/endpointslices', 'events.k8s.io/events',
+          'authentication.k8s.io/selfsubjectreviews', 'authentication.k8s.io/tokenreviews',
+          'authorization.k8s.io/localsubjectaccessreviews', 'authorization.k8s.io/selfsubjectaccessreviews',
+          'authorization.k8s.io/selfsubjectrulesreviews', 'authorization.k8s.io/subjectaccessreviews']) &&
+          !(request.userInfo.username in ['system:apiserver', 'system:serviceaccount:fixpoint-system:fixpoint']) &&
+          !(request.?subResource.orValue('') == 'status' && (
+          request.resource.group + '/' + request.resource.resource in
+          ['/resourcequotas', 'quota.openshift.io/clusterresourcequotas'] ||
+          request.resource.resource != 'horizontalpodautoscalers' && request.userInfo.username in [
+          'system:serviceaccount:kube-system:attachdetach-controller',
+          'system:serviceaccount:kube-system:cronjob-controller',
+          'system:serviceaccount:kube-system:daemon-set-controller',
+          'system:serviceaccount:kube-system:deployment-controller',
+          'system:serviceaccount:kube-system:disruption-controller',
+          'system:serviceaccount:kube-system:expand-controller',
+          'system:serviceaccount:kube-system:job-controller',
+          'system:serviceaccount:kube-system:node-controller',
+          'system:serviceaccount:kube-system:persistent-volume-binder',
+          'system:serviceaccount:kube-system:replicaset-controller',
+          'system:serviceaccount:kube-system:replication-controller',
+          'system:serviceaccount:kube-system:resource-claim-controller',
+          'system:serviceaccount:kube-system:statefulset-controller',
+          'system:kube-controller-manager'])) &&
+          object != oldObject
     namespaceSelector:
       matchExpressions:
         - {key: fixpoint.dev/mode, operator: In, values: [reject]}
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["kube-system","fixpoint-system"]
-    matchConditions:
-      - name: reviewed-kind
-        expression: >-
-          !(request.resource.group + '/' + request.resource.resource in [
-          '/bindings', '/endpoints', '/events', '/namespaces', '/nodes', '/pods', '/secrets',
-          'apps/controllerrevisions', 'coordination.k8s.io/leases',
-          'discovery.k8s.io/endpointslices', 'events.k8s.io/events',
-          'authentication.k8s.io/selfsubjectreviews', 'authentication.k8s.io/tokenreviews',
-          'authorization.k8s.io/localsubjectaccessreviews', 'authorization.k8s.io/selfsubjectaccessreviews',
-          'authorization.k8s.io/selfsubjectrulesreviews', 'authorization.k8s.io/subjectaccessreviews'])
   - name: reject.cluster.fixpoint.dev
     clientConfig:
-      service: {namespace: "fixpoint-system", name: fixpoint, port: 443, path: /validate/reject}
+      service:
+        namespace: "fixpoint-system"
+        name: fixpoint
+        port: 443
+        path: /validate/reject
     admissionReviewVersions: [v1]
     failurePolicy: Ignore
     timeoutSeconds: 2
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     rules:
       - scope: Cluster
-        operations: [UPDATE]
+        operations: ["UPDATE"]
         apiGroups: ["*"]
         apiVersions: ["*"]
-        resources: ["*", "*/status"]
-    objectSelector:
-      matchExpressions:
-        - {key: fixpoint.dev/mode, operator: In, values: [reject]}
+        resources: ["*","*/status"]
     matchConditions:
-      - name: reviewed-kind
+      - name: worth-a-review
         expression: >-
-          !(request.resource.group + '/' + request.resource.resource in [
-          '/bindings', '/endpoints', '/events', '/namespaces', '/nodes', '/pods', '/secrets',
+          !(request.resource.group + '/' + request.resource.resource in
+          ['/bindings', '/endpoints', '/events', '/namespaces', '/nodes', '/pods', '/secrets',
           'apps/controllerrevisions', 'coordination.k8s.io/leases',
           'discovery.k8s.io/endpointslices', 'events.k8s.io/events',
           'authentication.k8s.io/selfsubjectreviews', 'authentication.k8s.io/tokenreviews',
           'authorization.k8s.io/localsubjectaccessreviews', 'authorization.k8s.io/selfsubjectaccessreviews',
-          'authorization.k8s.io/selfsubjectrulesreviews', 'authorization.k8s.io/subjectaccessreviews'])
+          'authorization.k8s.io/selfsubjectrulesreviews', 'authorization.k8s.io/subjectaccessreviews']) &&
+          !(request.userInfo.username in ['system:apiserver', 'system:serviceaccount:fixpoint-system:fixpoint']) &&
+          !(request.?subResource.orValue('') == 'status' && (
+          request.resource.group + '/' + request.resource.resource in
+          ['/resourcequotas', 'quota.openshift.io/clusterresourcequotas'] ||
+          request.resource.resource != 'horizontalpodautoscalers' && request.userInfo.username in [
+          'system:serviceaccount:kube-system:attachdetach-controller',
+          'system:serviceaccount:kube-system:cronjob-controller',
+          'system:serviceaccount:kube-system:daemon-set-controller',
+          'system:serviceaccount:kube-system:deployment-controller',
+          'system:serviceaccount:kube-system:disruption-controller',
+          'system:serviceaccount:kube-system:expand-controller',
+          'system:serviceaccount:kube-system:job-controller',
+          'system:serviceaccount:kube-system:node-controller',
+          'system:serviceaccount:kube-system:persistent-volume-binder',
+          'system:serviceaccount:kube-system:replicaset-controller',
+          'system:serviceaccount:kube-system:replication-controller',
+          'system:serviceaccount:kube-system:resource-claim-controller',
+          'system:serviceaccount:kube-system:statefulset-controller',
+          'system:kube-controller-manager'])) &&
+          object != oldObject
+    objectSelector:
+      matchExpressions:
+        - {key: fixpoint.dev/mode, operator: In, values: [reject]}
   # Refuses an invalid WritePolicy. One that gets past it is skipped, and its status says why.
   - name: writepolicy.fixpoint.dev
     clientConfig:
-      service: {namespace: "fixpoint-system", name: fixpoint, port: 443, path: /validate/policy}
+      service:
+        namespace: "fixpoint-system"
+        name: fixpoint
+        port: 443
+        path: /validate/policy
     admissionReviewVersions: [v1]
     failurePolicy: Ignore
     timeoutSeconds: 2
@@ -660,6 +862,81 @@ webhooks:
         apiVersions: [v1alpha1]
         resources: [writepolicies]
 
+---
+# Source: fixpoint/templates/fence.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: fixpoint-wake-fence
+  labels:
+    app.kubernetes.io/name: fixpoint
+spec:
+  failurePolicy: Fail
+  matchConditions:
+    - name: fixpoints-account
+      expression: >-
+        request.userInfo.?username.orValue('') == 'system:serviceaccount:fixpoint-system:fixpoint'
+  matchConstraints:
+    resourceRules:
+      - operations: [UPDATE]
+        apiGroups: ["*"]
+        apiVersions: ["*"]
+        resources: ["*/status"]
+    # fixpoint writes this status itself.
+    excludeResourceRules:
+      - operations: [UPDATE]
+        apiGroups: [fixpoint.dev]
+        apiVersions: ["*"]
+        resources: [writepolicies/status]
+  validations:
+    # A status write to a built-in kind also stores labels, annotations, finalizers and owners.
+    - expression: >-
+        dyn(oldObject).all(key, key in ['metadata'] || key in dyn(object)) &&
+        dyn(object).all(key, key in ['metadata'] ||
+        key in dyn(oldObject) && dyn(object)[key] == dyn(oldObject)[key]) &&
+        dyn(oldObject.metadata).all(key, key in ['managedFields'] || key in dyn(object.metadata)) &&
+        dyn(object.metadata).all(key, key in ['managedFields'] ||
+        key in dyn(oldObject.metadata) && dyn(object.metadata)[key] == dyn(oldObject.metadata)[key])
+      message: fixpoint's account may change only metadata.managedFields
+      reason: Forbidden
+---
+# Source: fixpoint/templates/fence.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: fixpoint-ca-bundle-fence
+  labels:
+    app.kubernetes.io/name: fixpoint
+spec:
+  failurePolicy: Fail
+  matchConditions:
+    - name: fixpoints-account
+      expression: >-
+        request.userInfo.?username.orValue('') == 'system:serviceaccount:fixpoint-system:fixpoint'
+  matchConstraints:
+    resourceRules:
+      - operations: [UPDATE]
+        apiGroups: [admissionregistration.k8s.io]
+        apiVersions: ["*"]
+        resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  validations:
+    # The API server raises the generation before it validates. Entries have unique names.
+    - expression: >-
+        dyn(oldObject.metadata).all(key, key in ['managedFields', 'generation'] || key in dyn(object.metadata)) &&
+        dyn(object.metadata).all(key, key in ['managedFields', 'generation'] ||
+        key in dyn(oldObject.metadata) && dyn(object.metadata)[key] == dyn(oldObject.metadata)[key]) &&
+        object.?webhooks.orValue([]).map(entry, entry.name) ==
+        oldObject.?webhooks.orValue([]).map(entry, entry.name) &&
+        object.?webhooks.orValue([]).all(sent, oldObject.webhooks.exists(stored,
+        sent.name == stored.name &&
+        dyn(stored).all(key, key in ['clientConfig'] || key in dyn(sent)) &&
+        dyn(sent).all(key, key in ['clientConfig'] ||
+        key in dyn(stored) && dyn(sent)[key] == dyn(stored)[key]) &&
+        dyn(stored.clientConfig).all(key, key in ['caBundle'] || key in dyn(sent.clientConfig)) &&
+        dyn(sent.clientConfig).all(key, key in ['caBundle'] ||
+        key in dyn(stored.clientConfig) && dyn(sent.clientConfig)[key] == dyn(stored.clientConfig)[key])))
+      message: fixpoint's account may change only caBundle
+      reason: Forbidden
 ---
 # Source: fixpoint/templates/mode-label.yaml
 # A mistyped mode label selects no webhook, so only the API server can point it out.
@@ -678,7 +955,10 @@ spec:
         - {key: fixpoint.dev/mode, operator: Exists}
         - {key: fixpoint.dev/mode, operator: NotIn, values: [audit, nullify, reject, "off"]}
     resourceRules:
-      - {operations: [CREATE, UPDATE], apiGroups: ["*"], apiVersions: ["*"], resources: ["*"]}
+      - operations: [CREATE, UPDATE]
+        apiGroups: ["*"]
+        apiVersions: ["*"]
+        resources: ["*"]
   variables:
     - name: mode
       expression: object.metadata.?labels['fixpoint.dev/mode'].orValue('off')
@@ -688,6 +968,29 @@ spec:
         oldObject != null && variables.mode == oldObject.metadata.?labels['fixpoint.dev/mode'].orValue('off')
       messageExpression: >-
         'label fixpoint.dev/mode is "' + variables.mode + '"; valid values are audit, nullify, reject and off'
+---
+# Source: fixpoint/templates/fence.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fixpoint-wake-fence
+  labels:
+    app.kubernetes.io/name: fixpoint
+spec:
+  policyName: fixpoint-wake-fence
+  validationActions: [Deny]
+---
+# Source: fixpoint/templates/fence.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fixpoint-ca-bundle-fence
+  labels:
+    app.kubernetes.io/name: fixpoint
+spec:
+  policyName: fixpoint-ca-bundle-fence
+  validationActions: [Deny]
+
 ---
 # Source: fixpoint/templates/mode-label.yaml
 apiVersion: admissionregistration.k8s.io/v1

@@ -1,8 +1,33 @@
 # No image is published: build one with `make image` and name it here.
-# Empty means fixpoint:<appVersion>, which works once it is loaded into the nodes, as with kind or k3d.
+# Empty means fixpoint:<appVersion>, which works once it is loaded into the nodes, as with kind.
 image: ""
 imagePullPolicy: IfNotPresent
 imagePullSecrets: []
+
+# Which objects gain the annotation fixpoint.dev/content-hash.
+# safe: those that no controller or GitOps tool compares with a copy of its own.
+# requested: only kinds whose policy or CRD asks for it. all: every reviewed object.
+stamp: safe
+
+wake:
+  # Cause a watch event when a controller falls silent after a held status write. This grants
+  # patch on */status, and adds an admission policy that keeps such a patch from changing a value.
+  enabled: true
+  # Narrows that right and that policy to these API groups, such as [example.com], so that other
+  # groups' status writes cost nothing. The core group is "". Empty means every reviewed group.
+  apiGroups: []
+
+# The kinds that a mode label opts in. Empty means all. Naming them narrows every wildcard in the
+# webhooks, the admission policies and the right to wake, as GKE Autopilot demands:
+#   - {group: apps, resources: [deployments, statefulsets]}
+#   - {group: example.com}    # all of its resources
+reviewedKinds: []
+
+# Kinds that are opted in whole, with no label: a cluster-scoped kind, or Pods or Nodes.
+# An object's own label wins. Pods are left alone in namespaces that are excluded or labelled off.
+#   - {group: cert-manager.io, resource: clusterissuers, mode: nullify}
+#   - {group: "", resource: nodes, mode: audit}
+extraKinds: []
 
 replicas: 2
 # No CPU limit: a throttled webhook delays other people's writes.
@@ -24,8 +49,16 @@ podSecurityContext:
 
 # In a cluster whose pods have only IPv6 addresses, use "[::]".
 listenAddress: 0.0.0.0
-# The pods' port, which the API server must be able to reach. GKE's private clusters allow 10250 by default, but not 8443.
+# The pods' port, which the API server must be able to reach. By default, GKE's private clusters
+# allow 10250 but not 8443.
 webhookPort: 8443
+# The port of the probes and the metrics.
+adminPort: 8080
+# Listen on the nodes' own addresses, for an API server that cannot reach pods, as on EKS with an
+# overlay network. Both ports must be free on the nodes.
+hostNetwork: false
+# Annotations on the two webhook configurations.
+webhookAnnotations: {}
 
 log:
   level: info

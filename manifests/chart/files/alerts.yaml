@@ -66,6 +66,14 @@ groups:
           summary: fixpoint cannot follow the cluster's {{ $labels.watch }}.
           description: It goes on with what it last knew. Check its RBAC and its connection to the API server.
 
+      - alert: FixpointWakesFailing
+        expr: sum(rate(fixpoint_wakes_total{result="failed"}[10m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: fixpoint cannot wake the objects whose status writes it held.
+          description: A controller with no timer of its own may wait for ever. fixpoint's log names the kind and the cause, and `fixpoint wake` wakes the objects now.
+
       - alert: FixpointDenyingWrites
         expr: sum by (group, kind) (rate(fixpoint_reviews_total{verdict="denied"}[5m])) > 0
         for: 30m

@@ -18,3 +18,21 @@ fixpoint-serving
 {{ required "tls.secretName is required when tls.source is secret" .Values.tls.secretName }}
 {{- end }}
 {{- end }}
+
+{{/* The name by which the API server knows fixpoint's account. */}}
+{{- define "fixpoint.user" -}}
+system:serviceaccount:{{ .Release.Namespace }}:fixpoint
+{{- end }}
+
+{{/* Prints true if waking is on, and nothing otherwise. */}}
+{{- define "fixpoint.wakes" -}}
+{{- if dig "enabled" true (.Values.wake | default dict) }}true{{ end }}
+{{- end }}
+
+{{- define "fixpoint.adminPort" -}}
+{{- $port := .Values.adminPort | default 8080 | int }}
+{{- if eq $port (int .Values.webhookPort) }}
+  {{- fail "webhookPort and adminPort must differ" }}
+{{- end }}
+{{- $port }}
+{{- end }}

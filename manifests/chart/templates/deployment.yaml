@@ -1,4 +1,5 @@
 {{- $secret := include "fixpoint.mountedSecret" . -}}
+{{- $adminPort := include "fixpoint.adminPort" . -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -6,7 +7,12 @@ metadata:
 spec:
   replicas: {{ .Values.replicas }}
   strategy:
+    {{- if .Values.hostNetwork }}
+    # A node's ports serve one replica, so an extra one might find no node.
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+    {{- else }}
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+    {{- end }}
   selector:
     matchLabels:
       {{- include "fixpoint.labels" . | nindent 6 }}
@@ -21,6 +27,12 @@ spec:
     spec:
       serviceAccountName: fixpoint
       enableServiceLinks: false
+      # A replica that stops first answers its last reviews, and then sends the wakes that it owes.
+      terminationGracePeriodSeconds: 45
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       securityContext:
         {{- toYaml .Values.podSecurityContext | nindent 8 }}
       {{- range $field := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
@@ -45,9 +57,13 @@ spec:
           args:
             - serve
             - --listen={{ .Values.listenAddress }}:{{ .Values.webhookPort }}
-            - --admin-listen={{ .Values.listenAddress }}:8080
+            - --admin-listen={{ .Values.listenAddress }}:{{ $adminPort }}
             - --log-level={{ .Values.log.level }}
             - --log-format={{ .Values.log.format }}
+            - --stamp={{ .Values.stamp | default "safe" }}
+            {{- if include "fixpoint.wakes" . }}
+            - --wake
+            {{- end }}
             {{- if $secret }}
             - --tls-cert=/etc/fixpoint/tls/tls.crt
             - --tls-key=/etc/fixpoint/tls/tls.key
@@ -61,7 +77,7 @@ spec:
                 fieldRef: {fieldPath: metadata.namespace}
           ports:
             - {name: webhook, containerPort: {{ .Values.webhookPort }}}
-            - {name: admin, containerPort: 8080}
+            - {name: admin, containerPort: {{ $adminPort }}}
           readinessProbe:
             httpGet: {path: /readyz, port: admin}
             periodSeconds: 2

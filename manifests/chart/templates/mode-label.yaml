@@ -15,7 +15,16 @@ spec:
         - {key: fixpoint.dev/mode, operator: Exists}
         - {key: fixpoint.dev/mode, operator: NotIn, values: [audit, nullify, reject, "off"]}
     resourceRules:
-      - {operations: [CREATE, UPDATE], apiGroups: ["*"], apiVersions: ["*"], resources: ["*"]}
+      {{- $kinds := include "fixpoint.reviewedKinds" . | fromJsonArray }}
+      {{- if .Values.reviewedKinds }}
+        {{- $kinds = append $kinds (dict "group" "" "resources" (list "namespaces")) }}
+      {{- end }}
+      {{- range $kinds }}
+      - operations: [CREATE, UPDATE]
+        apiGroups: [{{ quote .group }}]
+        apiVersions: ["*"]
+        resources: {{ toJson .resources }}
+      {{- end }}
   variables:
     - name: mode
       expression: object.metadata.?labels['fixpoint.dev/mode'].orValue('off')

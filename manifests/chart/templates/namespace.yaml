@@ -5,6 +5,8 @@ metadata:
   name: {{ .Release.Namespace | quote }}
   labels:
     {{- include "fixpoint.labels" . | nindent 4 }}
-    pod-security.kubernetes.io/enforce: restricted
-    pod-security.kubernetes.io/warn: restricted
+    {{- /* No other level allows the host's network. */}}
+    {{- $level := .Values.hostNetwork | default false | ternary "privileged" "restricted" }}
+    pod-security.kubernetes.io/enforce: {{ $level }}
+    pod-security.kubernetes.io/warn: {{ $level }}
 {{- end }}

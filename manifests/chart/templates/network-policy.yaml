@@ -13,7 +13,7 @@ spec:
       {{- with .Values.networkPolicy.webhookFrom }}
       from: {{ toJson . }}
       {{- end }}
-    - ports: [{port: 8080}]
+    - ports: [{port: {{ include "fixpoint.adminPort" . }}}]
       {{- with .Values.networkPolicy.metricsFrom }}
       from: {{ toJson . }}
       {{- end }}

@@ -21,8 +21,14 @@ rules:
   - apiGroups: [fixpoint.dev]
     resources: [writepolicies/status]
     verbs: [patch]
+  {{- range include "fixpoint.wokenKinds" . | fromJsonArray }}
+  # To wake objects. The policy fixpoint-wake-fence keeps such a patch from changing any value.
+  - apiGroups: [{{ quote .group }}]
+    resources: {{ toJson .resources }}
+    verbs: [patch]
+  {{- end }}
   {{- if eq .Values.tls.source "self" }}
-  # To keep caBundle current.
+  # To keep caBundle current. The policy fixpoint-ca-bundle-fence allows no other change.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
     resourceNames: [zzz-fixpoint]

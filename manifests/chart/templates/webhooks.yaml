@@ -6,7 +6,8 @@ metadata:
   {{- include "fixpoint.configurationMetadata" . | nindent 2 }}
 webhooks:
   {{- range list "audit" "nullify" "reject" }}
-  {{- include "fixpoint.entries" (dict "root" $ "mode" . "verb" "mutate") | trim | nindent 2 }}
+  {{- $mode := dict "root" $ "mode" . "verb" "mutate" "operations" (list "CREATE" "UPDATE") }}
+  {{- include "fixpoint.entries" $mode | trim | nindent 2 }}
   {{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -15,7 +16,8 @@ metadata:
   name: fixpoint
   {{- include "fixpoint.configurationMetadata" . | nindent 2 }}
 webhooks:
-  {{- include "fixpoint.entries" (dict "root" $ "mode" "reject" "verb" "validate") | trim | nindent 2 }}
+  {{- $mode := dict "root" $ "mode" "reject" "verb" "validate" "operations" (list "UPDATE") }}
+  {{- include "fixpoint.entries" $mode | trim | nindent 2 }}
   # Refuses an invalid WritePolicy. One that gets past it is skipped, and its status says why.
   - name: writepolicy.fixpoint.dev
     {{- include "fixpoint.call" (dict "root" $ "path" "/validate/policy") | nindent 4 }}

@@ -3,18 +3,12 @@
 use fixpoint::rules::Policy;
 use serde_json::{Value, json};
 
-use super::{documents, helm, items, the};
+use super::values::{helm, render_in};
+use super::{documents, items, the};
 use crate::support::{Authority, Output, Scratch, fixpoint, run};
 
 pub async fn render(values: &Value) -> Output {
-    let args = [
-        "template",
-        "fixpoint",
-        "manifests/chart",
-        "--namespace=platform",
-        "--values=-",
-    ];
-    run(helm(&Scratch::new(), &args), &values.to_string()).await
+    render_in("platform", values).await
 }
 
 /// Between them these set every value.

@@ -135,6 +135,7 @@ fn every_entry_leaves_out_what_the_binary_never_reviews() {
             .unwrap()
             .split_once('[')
             .unwrap();
+        let (list, _) = list.split_once(']').unwrap();
         let listed: BTreeSet<_> = list
             .split('\'')
             .skip(1)

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use super::chart::{optional_values, render};
 use super::guards::assert_a_mistyped_mode_is_pointed_out;
-use super::{helm, items};
+use super::items;
+use super::values::helm;
 use crate::support::{
     Authority, ControlPlane, Kind, Plane, SERVICE_ACCOUNT, Serve, Status, Webhook,
 };

@@ -8,12 +8,11 @@ mod guards;
 mod lifecycle;
 mod monitoring;
 mod scripts;
-
-use std::process::Command;
+pub mod values;
 
 use serde_json::Value;
 
-use crate::support::{Scratch, repository, tool};
+use crate::support::repository;
 
 fn documents(yaml: &str) -> Vec<Value> {
     let documents: Vec<Value> = serde_saphyr::from_multiple(yaml).expect("valid YAML");
@@ -41,15 +40,4 @@ fn the<'a>(kind: &str, objects: &'a [Value]) -> &'a Value {
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
-}
-
-/// Helm, cut off from the settings and the cluster of the person who runs the tests.
-fn helm(home: &Scratch, args: &[&str]) -> Command {
-    let mut command = Command::new(tool("helm"));
-    command
-        .args(args)
-        .env_clear()
-        .env("HOME", home.path())
-        .current_dir(repository(""));
-    command
 }
