@@ -2,10 +2,15 @@
 
 use std::env;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
+
+use super::errors::answer_within;
+
+const FIRST_ANSWER: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct Connection {
@@ -68,13 +73,8 @@ impl Connection {
     }
 }
 
-/// Why a request failed, in one line. kube's own text repeats each cause and dumps the whole `Status`.
-pub(crate) fn cause_of(error: &kube::Error) -> String {
-    match error {
-        kube::Error::Api(status) => status.message.clone(),
-        other => anyhow::Chain::new(other)
-            .last()
-            .unwrap_or(other)
-            .to_string(),
-    }
+/// Fails if the cluster does not answer, and sooner than a real request would.
+pub(crate) async fn reach(client: &Client) -> Result<()> {
+    let version = answer_within(FIRST_ANSWER, client.apiserver_version()).await;
+    version.map(drop).context("cannot reach the cluster")
 }

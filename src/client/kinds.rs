@@ -1,33 +1,42 @@
-//! Works out which kind a person means by `deploy`, `Deployment` or `deployments.v1.apps`.
+//! Kinds, and which of them a person means by `deploy`, `Deployment` or `deployments.v1.apps`.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
-use anyhow::{Result, anyhow, bail};
-use kube::Client;
-use kube::core::{ApiResource, GroupVersionKind, Version};
+use anyhow::{Result, bail};
+use kube::core::{ApiResource, DynamicResourceScope, GroupVersionKind, Version};
+use kube::{Api, Client, Resource};
 
-use super::connection::cause_of;
 use crate::names::with_group;
 use crate::rules::{Match, Schemas};
 
-/// One version of a kind, and what it may be called. The version is empty when only a rule names the kind.
-#[derive(Clone)]
+/// One version of a kind, and what it may be called.
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct KnownKind {
+    /// Its version is empty when only a rule names the kind.
     pub resource: ApiResource,
+    /// This and the fields below are known only for a kind that came from a cluster.
     pub is_cluster_scoped: bool,
-    aliases: Vec<String>,
+    pub has_status_subresource: bool,
+    /// What discovery lists for it, such as `watch`.
+    pub verbs: Vec<String>,
+    /// Its singular and its short names.
+    pub aliases: Vec<String>,
 }
 
 impl KnownKind {
-    fn new(group: &str, version: &str, kind: &str, plural: Option<&str>) -> Self {
+    /// A kind of which only the names are known. Without a plural, one is guessed.
+    pub fn new(group: &str, version: &str, kind: &str, plural: Option<&str>) -> Self {
         let kind = GroupVersionKind::gvk(group, version, kind);
-        let guessed = || ApiResource::from_gvk(&kind);
-        let resource = plural.map_or_else(guessed, |plural| {
-            ApiResource::from_gvk_with_plural(&kind, plural)
-        });
+        let resource = match plural {
+            Some(plural) => ApiResource::from_gvk_with_plural(&kind, plural),
+            None => ApiResource::from_gvk(&kind),
+        };
         Self {
             resource,
             is_cluster_scoped: false,
+            has_status_subresource: false,
+            verbs: Vec::new(),
             aliases: Vec::new(),
         }
     }
@@ -37,88 +46,71 @@ impl KnownKind {
         with_group(&self.resource.kind, &self.resource.group)
     }
 
-    fn answers_to(&self, typed: &str) -> bool {
-        let ApiResource {
-            group,
-            version,
-            kind,
-            plural,
-            ..
-        } = &self.resource;
-        let (name, qualifier) = typed.split_once('.').unwrap_or((typed, ""));
-        let qualifiers = ["", group, version, &format!("{version}.{group}")]
-            .map(|q| q.eq_ignore_ascii_case(qualifier));
-        qualifiers.contains(&true)
-            && [kind, plural]
-                .into_iter()
-                .chain(&self.aliases)
-                .any(|known| known.eq_ignore_ascii_case(name))
+    /// Whether the cluster offers this verb for the kind. The caller may still lack the right.
+    pub fn supports(&self, verb: &str) -> bool {
+        self.verbs.iter().any(|supported| supported == verb)
     }
 
-    /// The kinds that the cluster serves, each group's preferred version first.
-    pub async fn served(client: &Client) -> Result<Vec<Self>> {
-        let groups = tokio::try_join!(
-            client.list_core_api_versions_aggregated(),
-            client.list_api_groups_aggregated()
-        );
-        let (core, named) = groups
-            .map_err(|error| anyhow!("cannot list the cluster's kinds: {}", cause_of(&error)))?;
-        let mut kinds = Vec::new();
-        for group in core.items.into_iter().chain(named.items) {
-            let name = group
-                .metadata
-                .and_then(|metadata| metadata.name)
-                .unwrap_or_default();
-            for version in group.versions {
-                for resource in version.resources {
-                    let Some(kind) = resource.response_kind.and_then(|response| response.kind)
-                    else {
-                        continue;
-                    };
-                    let version = version.version.as_deref().unwrap_or_default();
-                    kinds.push(Self {
-                        is_cluster_scoped: resource.scope.as_deref() == Some("Cluster"),
-                        aliases: resource
-                            .short_names
-                            .into_iter()
-                            .chain(resource.singular_resource)
-                            .collect(),
-                        ..Self::new(&name, version, &kind, resource.resource.as_deref())
-                    });
-                }
-            }
+    /// Its objects in one namespace, or in all. A cluster-scoped kind ignores the namespace.
+    pub fn api<K>(&self, client: &Client, namespace: Option<&str>) -> Api<K>
+    where
+        K: Resource<DynamicType = ApiResource, Scope = DynamicResourceScope>,
+    {
+        match namespace.filter(|_| !self.is_cluster_scoped) {
+            Some(namespace) => Api::namespaced_with(client.clone(), namespace, &self.resource),
+            None => Api::all_with(client.clone(), &self.resource),
         }
-        Ok(kinds)
+    }
+
+    /// Whether this is its kind, plural, singular or short name, in any case.
+    pub fn is_called(&self, name: &str) -> bool {
+        let names = [&self.resource.kind, &self.resource.plural];
+        let mut names = names.into_iter().chain(&self.aliases);
+        names.any(|known| known.eq_ignore_ascii_case(name))
+    }
+
+    /// Whether it is one of Kubernetes' own kinds.
+    pub fn is_built_in(&self) -> bool {
+        Schemas::ships(&self.resource.group, &self.resource.version)
+    }
+
+    fn answers_to(&self, typed: &str) -> bool {
+        let ApiResource { group, version, .. } = &self.resource;
+        let (name, qualifier) = typed.split_once('.').unwrap_or((typed, ""));
+        let qualifiers = ["", group, version, &format!("{version}.{group}")];
+        self.is_called(name)
+            && qualifiers
+                .iter()
+                .any(|known| known.eq_ignore_ascii_case(qualifier))
     }
 
     /// Kubernetes' own kinds, the newest version first, and then those that `matches` name.
     pub fn offline<'a>(matches: impl Iterator<Item = &'a Match>) -> Vec<Self> {
-        let shipped = Schemas::shipped()
-            .map(|[group, version, kind, plural]| Self::new(group, version, kind, Some(plural)));
-        let mut kinds: Vec<_> = shipped.collect();
+        let mut kinds: Vec<_> = Schemas::shipped()
+            .map(|[group, version, kind, plural]| Self::new(group, version, kind, Some(plural)))
+            .collect();
         kinds.sort_by_key(|known| Reverse(Version::parse(&known.resource.version).priority()));
         let exact = matches.filter(|entry| entry.kind != "*" && !entry.group.starts_with('*'));
         kinds.extend(exact.map(|entry| Self::new(&entry.group, "", &entry.kind, None)));
         kinds
     }
 
-    /// As with kubectl, a bare name that a built-in kind shares with a custom one means the built-in kind.
+    /// The kind that a person means. As with kubectl, a bare name that a built-in kind shares with
+    /// a custom one means the built-in kind, and the core group comes first.
     pub fn find(typed: &str, among: &[Self]) -> Result<Option<Self>> {
-        let found: Vec<_> = among
+        let found: Vec<&Self> = among
             .iter()
             .filter(|known| known.answers_to(typed))
             .collect();
-        let is_built_in =
-            |known: &&&Self| Schemas::ships(&known.resource.group, &known.resource.version);
         let core = found.iter().find(|known| known.resource.group.is_empty());
-        if let Some(built_in) = core.or_else(|| found.iter().find(is_built_in)) {
-            return Ok(Some((*built_in).clone()));
+        let built_in = found.iter().find(|known| known.is_built_in());
+        if let Some(&kind) = core.or(built_in) {
+            return Ok(Some(kind.clone()));
         }
-        let mut names: Vec<_> = found.iter().map(|known| known.name()).collect();
-        names.sort();
-        names.dedup();
+        let names: BTreeSet<_> = found.iter().map(|known| known.name()).collect();
         if names.len() > 1 {
-            bail!("{typed:?} could be {}; name one", names.join(" or "));
+            let names = Vec::from_iter(names).join(" or ");
+            bail!("{typed:?} could be {names}; name one");
         }
         Ok(found.first().copied().cloned())
     }
@@ -131,13 +123,11 @@ impl KnownKind {
             .split_once('.')
             .filter(|(first, _)| is_version(first))
             .unwrap_or(("", qualifier));
-        let is_name = |text: &str| {
-            text.bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte))
-        };
-        let is_plausible =
-            kind.starts_with(|first: char| first.is_ascii_uppercase()) && group.contains('.');
-        (is_plausible && is_name(typed))
-            .then(|| Self::new(&group.to_lowercase(), version, kind, None))
+        let is_plausible = kind.starts_with(|first: char| first.is_ascii_uppercase())
+            && group.contains('.')
+            && typed
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte));
+        is_plausible.then(|| Self::new(&group.to_lowercase(), version, kind, None))
     }
 }

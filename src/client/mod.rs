@@ -1,10 +1,15 @@
-//! Talks to an API server: the connection, discovery, watches and errors.
+//! Talks to an API server: the connection, discovery, watches, wakes and errors.
 
-pub(crate) mod connection;
+mod connection;
+mod discovery;
 mod errors;
 mod kinds;
-pub(crate) mod watch;
+mod wake;
+mod watch;
 
 pub use connection::Connection;
-pub(crate) use errors::one_line;
+pub(crate) use connection::reach;
+pub(crate) use errors::{Failure, answer, answer_within, one_line};
 pub(crate) use kinds::KnownKind;
+pub(crate) use wake::{Reach, Sleeper, Woken};
+pub(crate) use watch::watch;

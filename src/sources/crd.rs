@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
+use super::follow::Followed;
 use super::policies::{Status, WritePolicy};
-use crate::client::watch::Followed;
 use crate::rules::{MAX_RULES, PolicySpec};
 
 /// Each option of a rule, as CEL that finds it set, and the `treatAs` values that take it.

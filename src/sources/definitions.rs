@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
+use super::follow::{Followed, Object};
 use super::pool::Learnt;
 use super::survey::{Budget, Node, survey};
-use crate::client::watch::{Followed, Object};
 use crate::rules::SchemaFacts;
 
 /// A CRD's `spec`, less everything that fixpoint does not read.

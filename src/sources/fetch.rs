@@ -2,22 +2,19 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use kube::Client;
 use kube::core::ApiResource;
 
 use super::definitions::Definition;
 use super::files::Texts;
+use super::follow::{get, list};
 use super::openapi::{Documents, Location, Reading};
 use super::policies::WritePolicy;
 use super::pool::{Learnt, schemas};
-use crate::client::connection::cause_of;
-use crate::client::watch::{Failure, get, list};
+use crate::client::{Failure, reach};
 use crate::rules::{Policy, Rulebook};
-
-const FIRST_ANSWER: Duration = Duration::from_secs(10);
 
 /// What a server in the same cluster, given the same files, would go by.
 #[non_exhaustive]
@@ -51,15 +48,6 @@ pub async fn fetch_rulebook(client: Option<&Client>, paths: &[PathBuf]) -> Resul
     };
     reach(client).await?;
     fetched.with_cluster(client, Wanted::Everything).await
-}
-
-/// Gives up sooner than a real request would, which retries.
-pub(crate) async fn reach(client: &Client) -> Result<()> {
-    let answer = tokio::time::timeout(FIRST_ANSWER, client.apiserver_version()).await;
-    let version = answer
-        .context("no answer")
-        .and_then(|answer| answer.map_err(|error| anyhow!(cause_of(&error))));
-    version.map(drop).context("cannot reach the cluster")
 }
 
 impl Fetched {

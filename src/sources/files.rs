@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::decode::decoded;
 use crate::rules::Policy;
 
 /// As much as a ConfigMap holds.
@@ -98,11 +98,7 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn read_text(path: &Path) -> Result<String> {
-    let decoder = DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(File::open(path)?);
-    let mut limited = decoder.take(MAX_FILE_BYTES + 1);
+    let mut limited = decoded(File::open(path)?).take(MAX_FILE_BYTES + 1);
     let mut text = String::new();
     let outcome = limited.read_to_string(&mut text);
     ensure!(limited.limit() > 0, "a policy file may hold at most 1 MiB");

@@ -13,10 +13,10 @@ use tokio::time::{sleep, timeout};
 
 use super::definitions::Definition;
 use super::files::{Reloader, Texts};
+use super::follow::{Followed, Store, follow};
 use super::openapi::Documents;
 use super::policies::{self, WritePolicy};
 use super::pool::{Learnt, schemas};
-use crate::client::watch::{Followed, Store, follow};
 use crate::rules::{Policy, Rulebook};
 
 const FILE_POLL: Duration = Duration::from_secs(1);

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 
 use super::pool::Learnt;
 use super::survey::{Budget, Node, survey};
-use crate::client::connection::cause_of;
+use crate::client::Failure;
 use crate::rules::{SchemaFacts, Schemas};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
@@ -235,10 +235,7 @@ async fn get<T: DeserializeOwned>(client: &Client, url: &str) -> Result<T> {
         let request = hyper::Request::get(url)
             .header("accept", "application/json")
             .body(Body::empty())?;
-        let response = client
-            .send(request)
-            .await
-            .map_err(|error| anyhow!(cause_of(&error)))?;
+        let response = client.send(request).await.map_err(Failure::from)?;
         ensure!(response.status().is_success(), "{}", response.status());
         // One buffer, where kube's methods hold three. Reserved whole and shrunk before it is freed, it goes back to
         // the system; grown and dropped, it would make glibc keep megabytes for good.

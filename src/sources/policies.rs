@@ -13,8 +13,8 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use crate::client::connection::cause_of;
-use crate::client::watch::{Followed, Object, api};
+use super::follow::{Followed, Object, api};
+use crate::client::Failure;
 use crate::rules::Policy;
 use crate::text::printable;
 
@@ -215,7 +215,7 @@ pub(super) async fn report(
                 Ok(Err(error)) if !done.complained => {
                     tracing::warn!(
                         policy = name,
-                        cause = cause_of(&error),
+                        cause = %Failure::from(error),
                         "cannot write the status; retrying"
                     );
                     done.complained = true;
