@@ -6,7 +6,7 @@ use futures::future::join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Method, merged, seconds_ago, stamp, version};
+use super::objects::{Method, merged, seconds_ago, stamp, version};
 use crate::support::{Cluster, ControlPlane, Kind, Plane, Serve, Status, let_a_second_pass};
 
 #[derive(Deserialize)]

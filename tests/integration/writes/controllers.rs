@@ -1,7 +1,9 @@
 //! fixpoint beside Kubernetes' own controllers.
 
-use super::*;
-use crate::support::eventually_some;
+use serde_json::json;
+
+use super::objects::{deployment, merged, stamp};
+use crate::support::{Cluster, Kind, Plane, Serve, eventually_some};
 
 /// It would sort a list in a ReplicaSet's pod template but not in its Deployment's, if owned objects were rewritten.
 const REPLICA_SET_POLICY: &str = r#"

@@ -1,10 +1,13 @@
 //! Held means not written, holding is bounded, and a real change takes everything with it.
 
 use jiff::{SignedDuration, Timestamp};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::*;
-use crate::support::{eventually, let_a_second_pass};
+use super::clusters::{cluster, widgets};
+use super::objects::{
+    Method, assert_held, deployment, merged, ready_at, seconds_ago, stamp, version, web,
+};
+use crate::support::{Kind, eventually, let_a_second_pass};
 
 #[tokio::test]
 async fn a_held_write_makes_no_revision_and_no_watch_event_whoever_sends_it_and_however() {

@@ -1,9 +1,12 @@
 //! What each mode does, and what people are told.
 
-use super::*;
-use crate::support::{ControlPlane, eventually_some};
+use serde_json::{Value, json};
 
-const OPERATOR: &str = "system:serviceaccount:team-a:widget-operator";
+use super::clusters::{cluster, widgets};
+use super::objects::{
+    OPERATOR, assert_held, merged, ready_at, seconds_ago, stamp, web, with_stamp,
+};
+use crate::support::{ControlPlane, Status, eventually_some};
 
 #[tokio::test]
 async fn audit_stores_every_write_as_sent_and_reports_the_needless_ones() {

@@ -3,9 +3,9 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
 
-use super::*;
-use crate::support::{Authority, eventually};
+use crate::support::Authority;
 
 /// Installs a webhook for one namespace that sets `spec.<field>` to a new value in every update.
 async fn install_counter(name: &str, namespace: &str, field: &'static str) {

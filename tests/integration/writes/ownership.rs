@@ -1,7 +1,10 @@
 //! Server-side apply, and who owns which field afterwards.
 
-use super::*;
-use crate::support::let_a_second_pass;
+use serde_json::{Value, json};
+
+use super::clusters::{cluster, widgets};
+use super::objects::{assert_held, merged, ready_at, stamp, web};
+use crate::support::{Kind, let_a_second_pass};
 
 #[tokio::test]
 async fn a_claim_made_beside_a_volatile_change_is_kept() {

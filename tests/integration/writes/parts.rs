@@ -1,7 +1,11 @@
 //! The webhook sees a request as sent. Only the part that will be stored counts.
 
-use super::*;
-use crate::support::{eventually, let_a_second_pass};
+use fixpoint::names::STAMP_ANNOTATION;
+use serde_json::json;
+
+use super::clusters::{cluster, widgets};
+use super::objects::{assert_held, deployment, merged, ready_at, stamp, version, web};
+use crate::support::{Kind, Status, eventually, let_a_second_pass};
 
 #[tokio::test]
 async fn what_a_custom_status_write_discards_does_not_count() {

@@ -1,9 +1,11 @@
 //! Which spelling is stored.
 
 use fixpoint::value::Quantity;
+use serde_json::{Value, json};
 
-use super::*;
-use crate::support::ControlPlane;
+use super::clusters::{cluster, widgets};
+use super::objects::{assert_held, deployment, merged, stamp, web};
+use crate::support::{ControlPlane, Kind, Status};
 
 #[tokio::test]
 async fn a_new_value_is_stored_in_canonical_form_and_the_same_write_again_is_held() {

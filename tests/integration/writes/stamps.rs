@@ -1,28 +1,12 @@
 //! When the stamp is set, kept and dropped.
 
-use fixpoint::json::Document;
-use fixpoint::rules::{Policy, Rulebook, Schemas};
+use serde_json::json;
 
-use super::*;
-
-/// The hash of a stored object, as a controller would compute it.
-fn true_stamp(object: &Value) -> String {
-    let rulebook = Rulebook::new(
-        Policy::parse_all(POLICIES)
-            .unwrap()
-            .into_iter()
-            .map(Into::into)
-            .collect(),
-        Schemas::offline(),
-    );
-    let (group, version) =
-        fixpoint::names::split_api_version(object["apiVersion"].as_str().unwrap());
-    let text = object.to_string();
-    fixpoint::stamp::compute(
-        Document::parse(&text).unwrap().root(),
-        &rulebook.for_kind(group, version, object["kind"].as_str().unwrap(), ""),
-    )
-}
+use super::clusters::{cluster, widget_kind, widgets};
+use super::objects::{
+    assert_held, deployment, merged, ready_at, stamp, true_stamp, web, with_stamp,
+};
+use crate::support::{Kind, Status};
 
 #[tokio::test]
 async fn the_stamp_follows_content_and_nothing_else() {

@@ -1,0 +1,83 @@
+//! The clusters that these tests share, and the kinds in them.
+
+use tokio::sync::OnceCell;
+
+use crate::support::{Cluster, ControlPlane, Kind, Objects, Plane, Serve, Status};
+
+/// No rule here applies to the group `example.org`.
+pub const POLICIES: &str = r#"
+apiVersion: fixpoint.dev/v1alpha1
+kind: WritePolicy
+metadata: {name: widgets}
+spec:
+  match: [{group: example.com, kind: "*"}]
+  rules:
+    - {path: spec.hosts, treatAs: unordered}
+    - {path: spec.sorted, treatAs: unordered, rewrite: true}
+    - {path: "spec.limits.*", treatAs: quantity}
+    - {path: spec.seenAt, treatAs: volatile, maxStaleness: never}
+    - {path: spec.load, treatAs: volatile, tolerance: 5%, maxStaleness: never}
+    - {path: status.beat, treatAs: volatile, maxStaleness: 3s}
+    - {path: spec.beat, treatAs: volatile, maxStaleness: 1h}
+    - {path: 'metadata.annotations["example.com/seen-at"]', treatAs: volatile, maxStaleness: never}
+---
+apiVersion: fixpoint.dev/v1alpha1
+kind: WritePolicy
+metadata: {name: unstamped}
+spec:
+  match: [{group: example.com, kind: Unstamped}]
+  stamp: false
+---
+apiVersion: fixpoint.dev/v1alpha1
+kind: WritePolicy
+metadata: {name: stamped}
+spec:
+  match: [{group: example.org, kind: AskedByPolicy}, {group: "", kind: PodTemplate}]
+  stamp: true
+"#;
+
+/// One cluster for these tests, with its policies in place from the start.
+pub async fn cluster() -> &'static Cluster {
+    static CLUSTER: OnceCell<Cluster> = OnceCell::const_new();
+    CLUSTER
+        .get_or_init(|| {
+            Cluster::start(
+                Plane::default().audit_log(),
+                Serve::default().policy(POLICIES),
+            )
+        })
+        .await
+}
+
+/// A fresh namespace in this mode, and its custom resources of a kind with a status subresource.
+pub async fn widgets(mode: &str) -> (String, Objects) {
+    let cluster = cluster().await;
+    let namespace = cluster.namespace(mode).await;
+    let widgets = cluster.objects(&widget_kind().await, &namespace);
+    (namespace, widgets)
+}
+
+pub async fn widget_kind() -> Kind {
+    cluster().await.crd("Widget", Status::Subresource).await
+}
+
+/// A cluster with the same policies, under `--stamp=safe`.
+pub async fn safe_cluster() -> &'static Cluster {
+    static CLUSTER: OnceCell<Cluster> = OnceCell::const_new();
+    let serve = Serve::default().policy(POLICIES).args(&["--stamp=safe"]);
+    CLUSTER
+        .get_or_init(|| Cluster::start(Plane::default(), serve))
+        .await
+}
+
+/// A custom kind with a status subresource, to which only the defaults apply.
+pub async fn unruled_kind(plane: &ControlPlane) -> Kind {
+    let crd = ControlPlane::schemaless_crd("example.org", "Roster", Status::Subresource);
+    plane.define(crd).await
+}
+
+/// The objects of that kind in a fresh namespace in this mode.
+pub async fn unruled(mode: &str) -> Objects {
+    let cluster = cluster().await;
+    cluster.objects(&unruled_kind(cluster).await, &cluster.namespace(mode).await)
+}
