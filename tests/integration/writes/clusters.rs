@@ -36,16 +36,14 @@ spec:
   stamp: true
 "#;
 
-/// One cluster for these tests, with its policies in place from the start.
+/// One cluster for these tests, under `--stamp=all` and with its policies in place from the start.
 pub async fn cluster() -> &'static Cluster {
     static CLUSTER: OnceCell<Cluster> = OnceCell::const_new();
+    // A wake would move the `resourceVersion` by which these tests tell that a write was held.
+    let serve = Serve::default().without("--wake");
+    let serve = serve.policy(POLICIES).args(&["--stamp=all"]);
     CLUSTER
-        .get_or_init(|| {
-            Cluster::start(
-                Plane::default().audit_log(),
-                Serve::default().policy(POLICIES),
-            )
-        })
+        .get_or_init(|| Cluster::start(Plane::default().audit_log(), serve))
         .await
 }
 

@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::support::Authority;
+use super::clusters::{cluster, widgets};
+use super::objects::{assert_held, web};
+use crate::support::{Authority, Kind, Objects, eventually};
 
 /// Installs a webhook for one namespace that sets `spec.<field>` to a new value in every update.
 async fn install_counter(name: &str, namespace: &str, field: &'static str) {
