@@ -1,13 +1,28 @@
-//! Writes rebuilt from public reports of churn, and writes that only look like churn, by every method.
+//! Writes rebuilt from public reports of churn, and writes that only look like churn, by every
+//! method.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
 
+use fixpoint::names::split_api_version;
 use futures::future::join_all;
+use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::objects::{Method, merged, seconds_ago, stamp, version};
+use super::objects::{Method, merged, stamp, version};
 use crate::support::{Cluster, ControlPlane, Kind, Plane, Serve, Status, let_a_second_pass};
+
+const FILES: [&str; 2] = [
+    include_str!("../../data/cases.json"),
+    include_str!("../../data/catalog-cases.json"),
+];
+
+/// A case settles if one of this many writes, each different from what is stored, is held.
+const WRITES_TO_SETTLE: usize = 8;
+
+/// In a run that takes longer, as on a busy machine, a heartbeat may rightly have fallen due.
+const BRISK: Duration = Duration::from_secs(4);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -28,76 +43,55 @@ struct Case {
 enum Fate {
     Held,
     Stored,
+    Settles,
 }
 
 #[tokio::test]
 async fn every_case_meets_its_fate_by_put_merge_patch_and_apply() {
-    let files = [
-        include_str!("../../data/cases.json"),
-        include_str!("../../data/catalog-cases.json"),
-    ];
     let read = |file| {
         Vec::<Case>::deserialize(&serde_json::from_str::<Value>(file).unwrap()["cases"]).unwrap()
     };
-    let cases: Vec<_> = files.into_iter().flat_map(read).collect();
-    assert!(cases.len() > 80);
+    let cases: Vec<_> = FILES.into_iter().flat_map(read).collect();
+    assert!(cases.len() > 100);
+    let cluster = cluster_for(&cases).await;
+    let plain = cluster.plain_namespace().await;
 
-    let policies = cases
-        .iter()
-        .filter(|case| case.rules.is_some())
-        .map(|case| case.policy().to_string());
-    let cluster = Cluster::start(
-        Plane::default(),
-        Serve::default().policy(&policies.collect::<Vec<_>>().join("\n---\n")),
-    )
-    .await;
+    let mut failures = Vec::new();
+    // A few at a time, so that on a busy machine no call takes long enough to fail open.
+    for some in cases.chunks(6) {
+        let checks = some
+            .iter()
+            .flat_map(|case| Method::ALL.map(|method| case.check(&cluster, &plain, method)));
+        failures.extend(join_all(checks).await.into_iter().filter_map(Result::err));
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+/// A cluster as the shipped manifests set it up, with these cases' policies, kinds and namespaces.
+async fn cluster_for(cases: &[Case]) -> Cluster {
+    let policies = cases.iter().filter_map(Case::policy);
+    let policies: Vec<_> = policies.map(|policy| policy.to_string()).collect();
+    let serve = Serve::default().policy(&policies.join("\n---\n"));
+    let cluster = Cluster::start(Plane::default(), serve).await;
     let definitions: BTreeMap<_, _> = cases
         .iter()
         .filter_map(|case| Some(((case.group(), &case.kind), case.crd()?)))
         .collect();
     join_all(definitions.into_values().map(|crd| cluster.define(crd))).await;
-    let plain = cluster.plain_namespace().await;
-    let namespaces: std::collections::BTreeSet<_> = cases.iter().map(Case::namespace).collect();
-    for namespace in namespaces {
-        cluster
-            .objects(&Kind::namespace(), "")
-            .create(json!({"metadata": {"name": namespace}}))
+    for name in BTreeSet::from_iter(cases.iter().map(Case::namespace)) {
+        let namespaces = cluster.objects(&Kind::namespace(), "");
+        namespaces
+            .create(json!({"metadata": {"name": name}}))
             .await
             .ok();
-        cluster.set_mode(namespace, Some("nullify")).await;
+        cluster.set_mode(name, Some("nullify")).await;
     }
-
-    let mut failures = Vec::new();
-    // A few at a time, so that on a busy machine no call takes long enough to fail open.
-    for some in cases.chunks(6) {
-        let runs = some
-            .iter()
-            .flat_map(|case| Method::ALL.map(|method| (case, method)))
-            .map(async |(case, method)| {
-                let (fate, control) =
-                    tokio::join!(case.run(&cluster, case.namespace(), method), async {
-                        // Without fixpoint the write must be stored, or holding it proves nothing.
-                        if case.expect == Fate::Held {
-                            case.run(&cluster, &plain, method).await
-                        } else {
-                            Ok(Fate::Stored)
-                        }
-                    });
-                (fate != Ok(case.expect) || control != Ok(Fate::Stored)).then(|| {
-                    format!(
-                        "{} by {method:?}: {fate:?}, and {control:?} without fixpoint",
-                        case.name
-                    )
-                })
-            });
-        failures.extend(join_all(runs).await.into_iter().flatten());
-    }
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    cluster
 }
 
 impl Case {
     fn group(&self) -> &str {
-        fixpoint::names::split_api_version(&self.api_version).0
+        split_api_version(&self.api_version).0
     }
 
     fn namespace(&self) -> &str {
@@ -108,13 +102,18 @@ impl Case {
         }
     }
 
-    fn policy(&self) -> Value {
-        let spec = json!({"match": [{"group": self.group(), "kind": self.kind, "namespaces": [self.name]}], "rules": self.rules});
-        json!({"apiVersion": "fixpoint.dev/v1alpha1", "kind": "WritePolicy", "metadata": {"name": self.name}, "spec": spec})
+    fn policy(&self) -> Option<Value> {
+        let kinds = [json!({"group": self.group(), "kind": self.kind, "namespaces": [self.name]})];
+        Some(json!({
+            "apiVersion": "fixpoint.dev/v1alpha1",
+            "kind": "WritePolicy",
+            "metadata": {"name": self.name},
+            "spec": {"match": kinds, "rules": self.rules.as_ref()?},
+        }))
     }
 
     fn crd(&self) -> Option<Value> {
-        let (group, version) = fixpoint::names::split_api_version(&self.api_version);
+        let (group, version) = split_api_version(&self.api_version);
         (group.contains('.') && group != "coordination.k8s.io").then(|| {
             let mut crd = ControlPlane::schemaless_crd(group, &self.kind, Status::Subresource);
             crd["spec"]["versions"][0]["name"] = version.into();
@@ -124,75 +123,121 @@ impl Case {
         })
     }
 
+    async fn check(&self, cluster: &Cluster, plain: &str, method: Method) -> Result<(), String> {
+        let with_fixpoint = async {
+            let mut attempt = 0;
+            loop {
+                attempt += 1;
+                let start = Instant::now();
+                let fate = self.run(cluster, self.namespace(), method, attempt).await;
+                let may_be_due = fate == Ok(Fate::Stored) && start.elapsed() > BRISK;
+                if self.expect != Fate::Held || !may_be_due || attempt == 5 {
+                    break fate;
+                }
+            }
+        };
+        // Without fixpoint the write must be stored, or holding it proves nothing.
+        let without = async {
+            match self.expect {
+                Fate::Held | Fate::Settles => self.run(cluster, plain, method, 1).await,
+                Fate::Stored => Ok(Fate::Stored),
+            }
+        };
+        let (fate, control) = tokio::join!(with_fixpoint, without);
+        if fate == Ok(self.expect) && control == Ok(Fate::Stored) {
+            return Ok(());
+        }
+        let name = &self.name;
+        Err(format!(
+            "{name} by {method:?}: {fate:?}, and {control:?} without fixpoint"
+        ))
+    }
+
     async fn run(
         &self,
         cluster: &Cluster,
         namespace: &str,
         method: Method,
+        attempt: u32,
     ) -> Result<Fate, String> {
-        let kind = Kind::new(
-            &self.api_version,
-            &self.kind,
-            &format!("{}s", self.kind.to_lowercase()),
-        );
+        let plural = format!("{}s", self.kind.to_lowercase());
+        let kind = Kind::new(&self.api_version, &self.kind, &plural);
         let mut objects = cluster.objects(&kind, namespace);
-        let named =
-            json!({"metadata": {"name": format!("{}-{method:?}", self.name).to_lowercase()}});
-        let mut base = merged(self.base.as_ref().unwrap_or(&json!({})), &named);
-        // Both are read against one clock, so that equal placeholders are equal times.
-        let [before, after]: [Value; 2] =
-            serde_json::from_value(with_times(&json!([self.before, self.after]))).unwrap();
-        let stored = if before.get("status").is_some() {
+        let name = format!("{}-{method:?}-{attempt}", self.name).to_lowercase();
+        let named = json!({"metadata": {"name": name}});
+        let now = Timestamp::now();
+        let base = self.base.clone().unwrap_or(json!({}));
+        let [base, before, after] = [&base, &self.before, &self.after].map(|it| at_time(it, now));
+        let mut base = merged(&base, &named);
+
+        let mut stored = if before.get("status").is_some() {
             let created = method.create(&objects, base).await;
-            (objects, base) = (objects.status(), named);
-            method
-                .write(&objects, &created, merged(&base, &before), before.clone())
-                .await
-                .ok()
+            objects = objects.status();
+            base = named;
+            let write = method.write(&objects, &created, merged(&base, &before), before.clone());
+            write.await.ok()
         } else {
             method.create(&objects, merged(&base, &before)).await
         };
         let_a_second_pass().await;
-        let result = method
-            .write(
-                &objects,
-                &stored,
-                merged(&base, &after),
-                merge_patch(&before, &after),
-            )
-            .await
-            .ok();
 
-        // The one kind whose lists the catalog sorts.
-        let sorts = self.kind == "ApplicationSet";
-        if self.stamped == Some(false) && stamp(&result).is_some() {
-            Err("it was stamped".into())
-        } else if version(&result) == version(&stored) {
-            Ok(Fate::Held)
-        } else if holds(&result, &after, sorts) {
-            Ok(Fate::Stored)
-        } else {
-            Err(format!("stored without its values: {result}"))
+        let (writes, fate_if_held) = match self.expect {
+            Fate::Settles => (WRITES_TO_SETTLE, Fate::Settles),
+            Fate::Held | Fate::Stored => (1, Fate::Held),
+        };
+        for [from, to] in [[&before, &after], [&after, &before]]
+            .iter()
+            .cycle()
+            .take(writes)
+        {
+            let write = method.write(&objects, &stored, merged(&base, to), merge_patch(from, to));
+            let result = write.await.ok();
+            if self.stamped == Some(false) && stamp(&result).is_some() {
+                return Err("it was stamped".into());
+            }
+            if version(&result) == version(&stored) {
+                return Ok(fate_if_held);
+            }
+            if !self.has_all_of(&result, to) {
+                return Err(format!("stored without its values: {result}"));
+            }
+            stored = result;
+        }
+        Ok(Fate::Stored)
+    }
+
+    /// Whether all of `wanted` is there. The API server may have added defaults.
+    fn has_all_of(&self, found: &Value, wanted: &Value) -> bool {
+        // This is the one kind whose lists the catalog sorts.
+        let is_sorted = self.kind == "ApplicationSet";
+        match (found, wanted) {
+            (Value::Object(_), Value::Object(wanted)) => wanted
+                .iter()
+                .all(|(key, wanted)| self.has_all_of(&found[key], wanted)),
+            (Value::Array(found), Value::Array(wanted)) if found.len() == wanted.len() => {
+                wanted.iter().enumerate().all(|(index, wanted)| {
+                    let places = if is_sorted {
+                        found
+                    } else {
+                        &found[index..=index]
+                    };
+                    places.iter().any(|found| self.has_all_of(found, wanted))
+                })
+            }
+            _ => found == wanted,
         }
     }
 }
 
-/// Replaces each `@now-4s.120` by the time four seconds ago, with that fraction.
-fn with_times(value: &Value) -> Value {
-    let now: jiff::Timestamp = seconds_ago(0).parse().unwrap();
+/// Replaces each `@now-4s.120` by the time four seconds before `now`, with that fraction.
+fn at_time(value: &Value, now: Timestamp) -> Value {
     let placeholder = regex::Regex::new(r"@now(?:-([0-9]+)s)?(\.[0-9]+)?").unwrap();
     let text = value.to_string();
     let text = placeholder.replace_all(&text, |parts: &regex::Captures<'_>| {
-        let ago = jiff::SignedDuration::from_secs(
-            parts
-                .get(1)
-                .map_or(0, |seconds| seconds.as_str().parse().unwrap()),
-        );
-        format!(
-            "{}{}Z",
-            (now - ago).strftime("%FT%T"),
-            parts.get(2).map_or("", |fraction| fraction.as_str())
-        )
+        let seconds = parts.get(1).map_or(0, |it| it.as_str().parse().unwrap());
+        let fraction = parts.get(2).map_or("", |it| it.as_str());
+        let time = now - SignedDuration::from_secs(seconds);
+        format!("{}{fraction}Z", time.strftime("%FT%T"))
     });
     serde_json::from_str(&text).unwrap()
 }
@@ -213,28 +258,4 @@ fn merge_patch(from: &Value, to: &Value) -> Value {
             )
         }))
         .collect()
-}
-
-/// Whether all of `wanted` is there. The API server may have added defaults.
-fn holds(found: &Value, wanted: &Value, in_any_order: bool) -> bool {
-    match (found, wanted) {
-        (Value::Object(found), Value::Object(wanted)) => wanted.iter().all(|(key, wanted)| {
-            found
-                .get(key)
-                .is_some_and(|found| holds(found, wanted, in_any_order))
-        }),
-        (Value::Array(found), Value::Array(wanted)) if found.len() == wanted.len() => {
-            wanted.iter().enumerate().all(|(index, wanted)| {
-                let candidates = if in_any_order {
-                    found
-                } else {
-                    &found[index..=index]
-                };
-                candidates
-                    .iter()
-                    .any(|found| holds(found, wanted, in_any_order))
-            })
-        }
-        _ => found == wanted,
-    }
 }

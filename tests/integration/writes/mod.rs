@@ -1,13 +1,21 @@
 //! What becomes of writes on a real API server.
 
+mod appliers;
+mod bounds;
 mod cases;
 pub mod clusters;
 mod controllers;
+mod guesses;
 mod holding;
 mod modes;
 pub mod objects;
 mod other_webhooks;
 mod ownership;
 mod parts;
+mod rbac;
+mod reports;
 mod spelling;
+mod stamp_harm;
+mod stamp_scope;
 mod stamps;
+mod status_metadata;

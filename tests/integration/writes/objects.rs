@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::clusters::POLICIES;
-use crate::support::{Objects, Reply};
+use crate::support::{Kind, Objects, Reply};
 
 /// A user that is a service account.
 pub const OPERATOR: &str = "system:serviceaccount:team-a:widget-operator";
@@ -142,4 +142,8 @@ impl Method {
             Self::Apply => objects.apply(manifest).await,
         }
     }
+}
+
+pub fn role_kind() -> Kind {
+    Kind::new("rbac.authorization.k8s.io/v1", "Role", "roles")
 }
