@@ -1,5 +1,5 @@
-//! A kube-rs controller behind the skip gate. It keeps `status.replicas` of each Gadget equal to `spec.replicas`,
-//! and fails while `spec.broken` is true. docs/gate.md says how to try it.
+//! A kube-rs controller behind the skip gate. It keeps `status.replicas` of each Gadget equal to
+//! `spec.replicas`, and fails while `spec.broken` is true. docs/gate.md says how to try it.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -13,6 +13,7 @@ use kube::{Api, Client, CustomResource, ResourceExt};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+/// What a user asks of a Gadget.
 #[derive(CustomResource, Clone, Debug, Deserialize, Serialize)]
 #[kube(
     group = "example.com",
@@ -48,7 +49,7 @@ async fn reconcile(gadget: &Gadget, gadgets: &Api<Gadget>) -> anyhow::Result<Nex
 }
 
 async fn on_event(gadget: Arc<Gadget>, context: Arc<Context>) -> Result<Action, Infallible> {
-    // A controller that owns or watches other objects passes what it reads of them in place of `()`.
+    // A controller that reads other objects passes what it reads of them in place of `()`.
     let pass = context
         .gate
         .run(&*gadget, &(), |_reason| {
@@ -69,6 +70,7 @@ async fn on_event(gadget: Arc<Gadget>, context: Arc<Context>) -> Result<Action, 
     Ok(Action::requeue(pass.requeue_after))
 }
 
+/// Runs the controller for ever, and logs what it does with each event.
 pub async fn run(
     gadgets: Api<Gadget>,
     max_interval: Duration,

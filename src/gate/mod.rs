@@ -5,7 +5,11 @@
 //! # use fixpoint::gate::{Gate, Next, Outcome};
 //! # #[tokio::main(flavor = "current_thread")] async fn main() {
 //! let widget = serde_json::json!({
-//!     "metadata": {"name": "web", "uid": "1", "annotations": {"fixpoint.dev/content-hash": "v1:sha256:..."}},
+//!     "metadata": {
+//!         "name": "web",
+//!         "uid": "1",
+//!         "annotations": {"fixpoint.dev/content-hash": "v1:sha256:..."},
+//!     },
 //! });
 //! let gate = Gate::new(Duration::from_secs(600));
 //! let reconcile = async |_reason| Ok::<_, std::io::Error>(Next::OnChange);
@@ -18,11 +22,13 @@
 //! # }
 //! ```
 
+mod memory;
+mod reason;
+mod select;
 mod snapshot;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -30,68 +36,20 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde_json::Value;
 
-use self::snapshot::{Name, Snapshot};
+pub use self::memory::Next;
+use self::memory::{Decision, Memory};
+pub use self::reason::Reason;
+use self::snapshot::{Depth, Settings, Snapshot};
 
-const FIRST_RETRY: Duration = Duration::from_secs(1);
-
-/// Why an object was let through.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Reason {
-    FirstSeen,
-    /// The name now belongs to an object with another `uid`.
-    Recreated,
-    Deleting,
-    /// The last reconcile failed, panicked or was cancelled.
-    LastFailed,
-    Unstamped,
-    StampChanged,
-    GenerationChanged,
-    /// The content changed and the stamp did not, as when the webhook is down.
-    StampStale,
-    StatusChanged,
-    RelatedChanged,
-    /// The last reconcile answered [`Next::Within`], and that time is up.
-    Requested,
-    IntervalElapsed,
-    /// It has no `uid`, or it or what is related to it cannot be written as JSON.
-    Unreadable,
-}
-
-impl fmt::Display for Reason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::FirstSeen => "first seen",
-            Self::Recreated => "deleted and created again",
-            Self::Deleting => "being deleted",
-            Self::LastFailed => "the last reconcile failed",
-            Self::Unstamped => "no stamp",
-            Self::StampChanged => "the stamp changed",
-            Self::GenerationChanged => "the generation changed",
-            Self::StampStale => "the content changed under a stale stamp",
-            Self::StatusChanged => "the status changed",
-            Self::RelatedChanged => "something related changed",
-            Self::Requested => "the last reconcile asked for it",
-            Self::IntervalElapsed => "the maximum interval passed",
-            Self::Unreadable => "it cannot be compared",
-        })
-    }
-}
-
-/// When a reconcile that succeeded wants to run again. It always does by the maximum interval.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Next {
-    OnChange,
-    /// Also if nothing changes, as when it polls something outside the cluster.
-    Within(Duration),
-}
-
+/// Whether the reconcile ran, and how it ended.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Outcome<E> {
+    /// Nothing had changed, so it was not called.
     Skipped,
+    /// It was called for this reason, and succeeded.
     Reconciled(Reason),
+    /// It was called for this reason, and returned this error.
     Failed(Reason, E),
 }
 
@@ -100,158 +58,127 @@ pub enum Outcome<E> {
 #[must_use = "the maximum interval holds only if the object is requeued"]
 #[non_exhaustive]
 pub struct Pass<E> {
+    /// Whether the reconcile ran, and how it ended.
     pub outcome: Outcome<E>,
-    /// Never above the maximum interval. A skip has one too, since each run replaces the timer of the one before.
+    /// When to run again, which is never later than the maximum interval. A skip has one too,
+    /// since each run replaces the timer of the one before.
     pub requeue_after: Duration,
 }
 
-struct Entry {
-    /// Taken before the reconcile, so that whatever changes meanwhile is a change.
-    snapshot: Snapshot,
-    at: Instant,
-    valid_for: Duration,
-    failures: u32,
-}
-
-struct Memory {
-    entries: HashMap<Name, Entry>,
-    swept_at: Instant,
-}
-
-type StatusReader = dyn Fn(&Value) -> Value + Send + Sync;
-
 /// Remembers, in about a kilobyte each, the objects that one controller has reconciled.
 pub struct Gate {
-    max_interval: Duration,
-    read_status: Box<StatusReader>,
+    settings: Settings,
     memory: Mutex<Memory>,
 }
 
 impl fmt::Debug for Gate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Gate")
-            .field("max_interval", &self.max_interval)
+            .field("max_interval", &self.memory().max_interval)
             .finish_non_exhaustive()
     }
 }
 
 impl Gate {
-    /// A gate for which any change of `status` counts.
+    /// A gate that skips only stamped objects, and for which any change of `status` counts.
+    ///
+    /// It hashes each object itself, so a stale or copied stamp cannot cause a skip.
     pub fn new(max_interval: Duration) -> Self {
-        let memory = Mutex::new(Memory {
-            entries: HashMap::new(),
-            swept_at: Instant::now(),
-        });
         Self {
-            max_interval,
-            read_status: Box::new(Value::clone),
-            memory,
+            settings: Settings {
+                depth: Depth::Everything,
+                needs_stamp: true,
+                read_status: Box::new(Value::clone),
+            },
+            memory: Mutex::new(Memory::new(max_interval)),
         }
     }
 
-    /// Narrows `status` to what the controller reads. Whatever `read` picks, a condition at any depth that
-    /// comes, goes or changes its `status` still counts.
+    /// Narrows `status` to what the controller reads. Whatever `read` picks, a condition at any
+    /// depth that comes, goes or changes its `status` still counts.
     #[must_use]
-    pub fn reading_status(self, read: impl Fn(&Value) -> Value + Send + Sync + 'static) -> Self {
-        Self {
-            read_status: Box::new(read),
-            ..self
-        }
+    pub fn reading_status(
+        mut self,
+        read: impl Fn(&Value) -> Value + Send + Sync + 'static,
+    ) -> Self {
+        self.settings.read_status = Box::new(read);
+        self
+    }
+
+    /// Also skips an object that has no stamp, if the gate's own hash of it is the same. Such a
+    /// gate needs no webhook.
+    ///
+    /// Together with [`Self::reading_metadata_only`] there is no content to hash, so such an
+    /// object is skipped only while its `resourceVersion` is the same.
+    #[must_use]
+    pub fn skipping_unstamped(mut self) -> Self {
+        self.settings.needs_stamp = false;
+        self
+    }
+
+    /// Takes the stamp's word for the content, and reads nothing but `kind` and `metadata`. A skip
+    /// then costs the same for an object of any size, and a metadata-only watch is enough.
+    ///
+    /// `uid`, `generation`, labels, annotations, finalizers and owners are still compared. These
+    /// changes are not seen, and wait for the maximum interval:
+    ///
+    /// - any change of `status`, conditions included, unless you pass it as `related`;
+    /// - on a kind without `generation`, such as ConfigMap or Service, an edit that the webhook
+    ///   did not see because it was down or the namespace had opted out, or that a rule leaves
+    ///   out of the stamp.
+    ///
+    /// A stamp that an operator copied from another object says nothing about this one, and is
+    /// treated as missing. Only `managedFields` tells the two apart, so no stamp is trusted if
+    /// your cache drops them.
+    #[must_use]
+    pub fn reading_metadata_only(mut self) -> Self {
+        self.settings.depth = Depth::Metadata;
+        self
     }
 
     /// Calls `reconcile`, unless nothing has changed since it last succeeded for this object.
     ///
-    /// `related` is everything else that it reads, such as the status of the objects that this one owns, or `&()`.
-    /// An event about one of those is otherwise skipped, because the object itself is the same.
+    /// `related` is everything else that it reads, such as the status of the objects that this one
+    /// owns, or `&()`. An event about one of those is otherwise skipped, because the object itself
+    /// is the same.
     ///
-    /// An error is returned inside the [`Pass`], so that no error policy can give the object up: the delay doubles
-    /// from a second and then stays at the maximum interval.
+    /// An error is returned inside the [`Pass`], so that no error policy can give the object up:
+    /// the delay doubles from a second and then stays at the maximum interval.
     pub async fn run<E, Reconcile: Future<Output = Result<Next, E>>>(
         &self,
         object: &impl Serialize,
         related: &impl Serialize,
         reconcile: impl FnOnce(Reason) -> Reconcile,
     ) -> Pass<E> {
-        let snapshot = Snapshot::of(object, related, &self.read_status);
+        let snapshot = Snapshot::of(object, related, &self.settings);
         let name = snapshot.as_ref().map(|snapshot| snapshot.name.clone());
-        let reason = match snapshot.map_or(Ok(Reason::Unreadable), |snapshot| {
-            self.admit(snapshot, Instant::now())
-        }) {
-            Ok(reason) => reason,
-            Err(requeue_after) => {
+        let decision = match snapshot {
+            Some(snapshot) => self
+                .memory()
+                .begin(snapshot, &self.settings, Instant::now()),
+            None => Decision::Reconcile(Reason::Unreadable),
+        };
+        let reason = match decision {
+            Decision::Reconcile(reason) => reason,
+            Decision::Skip { time_left } => {
                 return Pass {
                     outcome: Outcome::Skipped,
-                    requeue_after,
+                    requeue_after: time_left,
                 };
             }
         };
+
         let result = reconcile(reason).await;
-        let requeue_after =
-            self.conclude(name.as_ref(), result.as_ref().ok().copied(), Instant::now());
-        let outcome = result.map_or_else(
-            |error| Outcome::Failed(reason, error),
-            |_| Outcome::Reconciled(reason),
-        );
+        let answer = result.as_ref().ok().copied();
+        let requeue_after = self.memory().finish(name.as_ref(), answer, Instant::now());
+        let outcome = match result {
+            Ok(_) => Outcome::Reconciled(reason),
+            Err(error) => Outcome::Failed(reason, error),
+        };
         Pass {
             outcome,
             requeue_after,
         }
-    }
-
-    /// The reason to reconcile, or the time left until there is one.
-    fn admit(&self, snapshot: Snapshot, now: Instant) -> Result<Reason, Duration> {
-        let mut memory = self.memory();
-        // A controller is not told of deletions, but what still exists comes back within the interval.
-        if now.duration_since(memory.swept_at) > self.max_interval {
-            memory
-                .entries
-                .retain(|_, entry| now.duration_since(entry.at) / 2 <= self.max_interval);
-            memory.swept_at = now;
-        }
-        let last = memory.entries.get(&snapshot.name);
-        let (reason, failures) = match last {
-            None => (Reason::FirstSeen, 0),
-            Some(last) if last.snapshot.uid != snapshot.uid => (Reason::Recreated, 0),
-            Some(last) => {
-                let left = last.valid_for.saturating_sub(now.duration_since(last.at));
-                let reason = match snapshot.change_since(&last.snapshot) {
-                    Some(reason) => reason,
-                    None if last.failures > 0 => Reason::LastFailed,
-                    None if !left.is_zero() => return Err(left),
-                    None if last.valid_for < self.max_interval => Reason::Requested,
-                    None => Reason::IntervalElapsed,
-                };
-                (reason, last.failures)
-            }
-        };
-        // It counts as failed until it says otherwise, which covers a panic and a cancellation.
-        let entry = Entry {
-            snapshot,
-            at: now,
-            valid_for: Duration::ZERO,
-            failures: failures.saturating_add(1),
-        };
-        memory.entries.insert(entry.snapshot.name.clone(), entry);
-        Ok(reason)
-    }
-
-    /// Records a reconcile's answer, or its failure, and gives the time until the next.
-    fn conclude(&self, name: Option<&Name>, answer: Option<Next>, now: Instant) -> Duration {
-        let mut memory = self.memory();
-        let entry = name.and_then(|name| memory.entries.get_mut(name));
-        let failures = entry.as_ref().map_or(1, |entry| entry.failures);
-        let delay = self.max_interval.min(match answer {
-            Some(Next::OnChange) => Duration::MAX,
-            Some(Next::Within(delay)) => delay,
-            None => 2u32
-                .checked_pow(failures.saturating_sub(1))
-                .map_or(Duration::MAX, |factor| FIRST_RETRY * factor),
-        });
-        if let Some(entry) = entry {
-            (entry.at, entry.valid_for) = (now, delay);
-            entry.failures = if answer.is_some() { 0 } else { failures.max(1) };
-        }
-        delay
     }
 
     fn memory(&self) -> MutexGuard<'_, Memory> {

@@ -6,9 +6,16 @@ const INTERVAL: Duration = Duration::from_secs(600);
 
 fn widget() -> Value {
     json!({
-        "metadata": {"name": "web", "uid": "1", "generation": 1, "annotations": {"fixpoint.dev/content-hash": "a"}},
+        "metadata": {
+            "name": "web", "uid": "1", "generation": 1, "resourceVersion": "1",
+            "annotations": {"fixpoint.dev/content-hash": "a"},
+            "managedFields": [{"manager": "kubectl", "fieldsV1": {"f:spec": {}}}],
+        },
         "spec": {"size": 1},
-        "status": {"phase": "Up", "note": "x", "parents": [{"Conditions": [{"type": "Ready", "status": "False"}]}]},
+        "status": {
+            "phase": "Up", "note": "x",
+            "parents": [{"Conditions": [{"type": "Ready", "status": "False"}]}],
+        },
     })
 }
 
@@ -19,12 +26,129 @@ fn pass(
     now: Instant,
     answer: Option<Next>,
 ) -> (Option<Reason>, Duration) {
-    let snapshot = Snapshot::of(object, &(), &gate.read_status).unwrap();
+    let snapshot = Snapshot::of(object, &(), &gate.settings).unwrap();
     let name = snapshot.name.clone();
-    match gate.admit(snapshot, now) {
-        Ok(reason) => (Some(reason), gate.conclude(Some(&name), answer, now)),
-        Err(left) => (None, left),
+    let mut memory = gate.memory();
+    match memory.begin(snapshot, &gate.settings, now) {
+        Decision::Reconcile(reason) => (Some(reason), memory.finish(Some(&name), answer, now)),
+        Decision::Skip { time_left } => (None, time_left),
     }
+}
+
+/// Why `gate` lets `object` through once it has reconciled it and a write has set one member.
+fn reason_after(gate: Gate, mut object: Value, pointer: &str, value: Value) -> Option<Reason> {
+    let now = Instant::now();
+    pass(&gate, &object, now, Some(Next::OnChange));
+    let (parent, key) = pointer.rsplit_once('/').unwrap();
+    object["metadata"]["resourceVersion"] = "2".into();
+    object.pointer_mut(parent).unwrap()[key] = value;
+    pass(&gate, &object, now, Some(Next::OnChange)).0
+}
+
+fn stamp_owned_by(manager: &str) -> Value {
+    let annotations = json!({"f:fixpoint.dev/content-hash": {}});
+    json!([{"manager": manager, "fieldsV1": {"f:metadata": {"f:annotations": annotations}}}])
+}
+
+#[test]
+fn metadata_alone_shows_every_change_but_those_of_status_and_unstamped_content() {
+    use Reason::*;
+    let edits = [
+        ("/status/phase", json!("Down"), None),
+        ("/spec/size", json!(2), None),
+        ("/metadata/managedFields", stamp_owned_by("fixpoint"), None),
+        (
+            "/metadata/managedFields",
+            stamp_owned_by("operator"),
+            Some(StampUntrusted),
+        ),
+        ("/metadata/managedFields", Value::Null, Some(StampUntrusted)),
+        ("/metadata/uid", json!("2"), Some(Recreated)),
+        ("/metadata/generation", json!(2), Some(GenerationChanged)),
+        ("/metadata/deletionTimestamp", json!("now"), Some(Deleting)),
+        ("/metadata/annotations", json!({}), Some(Unstamped)),
+        (
+            "/metadata/annotations",
+            json!({"fixpoint.dev/content-hash": "b"}),
+            Some(StampChanged),
+        ),
+        ("/metadata/annotations/note", json!("x"), Some(StampStale)),
+        ("/metadata/labels", json!({"a": "b"}), Some(StampStale)),
+        ("/metadata/finalizers", json!(["a"]), Some(StampStale)),
+        (
+            "/metadata/ownerReferences",
+            json!([{"uid": "9"}]),
+            Some(StampStale),
+        ),
+    ];
+    for (pointer, value, expected) in edits {
+        let gate = Gate::new(INTERVAL).reading_metadata_only();
+        assert_eq!(
+            reason_after(gate, widget(), pointer, value),
+            expected,
+            "{pointer}"
+        );
+    }
+}
+
+#[test]
+fn without_a_stamp_of_its_own_an_object_is_skipped_only_if_it_is_known_to_be_the_same() {
+    let mut unstamped = widget();
+    unstamped["metadata"]["annotations"] = json!({});
+    let mut copy = widget();
+    copy["metadata"]["managedFields"] = stamp_owned_by("operator");
+    let whole = || Gate::new(INTERVAL).skipping_unstamped();
+    let partial = || whole().reading_metadata_only();
+    let changed = Some(Reason::ContentChanged);
+    let cases = [
+        (whole(), &unstamped, "/spec/size", json!(1), None),
+        (whole(), &unstamped, "/spec/size", json!(2), changed),
+        (Gate::new(INTERVAL), &copy, "/spec/size", json!(1), None),
+        (
+            Gate::new(INTERVAL),
+            &copy,
+            "/spec/size",
+            json!(2),
+            Some(Reason::StampStale),
+        ),
+        (partial(), &unstamped, "/spec/size", json!(2), changed),
+        (partial(), &copy, "/spec/size", json!(2), changed),
+        (
+            partial(),
+            &copy,
+            "/metadata/resourceVersion",
+            json!("1"),
+            None,
+        ),
+    ];
+    for (index, (gate, object, pointer, value, expected)) in cases.into_iter().enumerate() {
+        assert_eq!(
+            reason_after(gate, object.clone(), pointer, value),
+            expected,
+            "case {index}"
+        );
+    }
+}
+
+#[test]
+fn reading_metadata_never_visits_the_content() {
+    struct Untouchable;
+    impl Serialize for Untouchable {
+        fn serialize<S: serde::Serializer>(&self, _: S) -> Result<S::Ok, S::Error> {
+            panic!("the content was read")
+        }
+    }
+    #[derive(Serialize)]
+    struct Typed {
+        metadata: Value,
+        spec: Untouchable,
+    }
+    let object = Typed {
+        metadata: widget()["metadata"].take(),
+        spec: Untouchable,
+    };
+    let gate = Gate::new(INTERVAL).reading_metadata_only();
+    assert_eq!(Snapshot::of(&object, &(), &gate.settings).unwrap().uid, "1");
 }
 
 #[test]
@@ -139,7 +263,7 @@ fn retries_never_run_out() {
     let (gate, mut now) = (Gate::new(INTERVAL), Instant::now());
     assert_eq!(
         pass(&gate, &widget(), now, None),
-        (Some(Reason::FirstSeen), FIRST_RETRY)
+        (Some(Reason::FirstSeen), Duration::from_secs(1))
     );
     for failures in 1..100 {
         let (reason, delay) = pass(&gate, &widget(), now, None);
@@ -166,7 +290,7 @@ fn forgets_objects_that_never_come_back() {
             Some(Next::OnChange),
         );
     }
-    assert!(gate.memory().entries.len() <= 5);
+    assert!(gate.memory().object_count() <= 5);
 }
 
 #[tokio::test]

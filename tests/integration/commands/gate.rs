@@ -1,4 +1,4 @@
-//! The example controller, on a real API server.
+//! The gate and the example controller, on a real API server.
 
 #[path = "../../../examples/gate.rs"]
 #[expect(dead_code, reason = "its `main` is not called")]
@@ -6,11 +6,13 @@ mod example;
 
 use std::time::Duration;
 
+use fixpoint::gate::{Gate, Next, Outcome, Reason};
+use k8s_openapi::api::core::v1::ConfigMap;
 use serde_json::json;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::task::JoinSet;
 
-use crate::support::{self, Cluster, Objects, PATIENCE, Plane, Serve, repository};
+use crate::support::{self, Cluster, Kind, Objects, PATIENCE, Plane, Serve, repository};
 
 struct Controller {
     log: UnboundedReceiver<String>,
@@ -159,4 +161,38 @@ async fn comes_back_at_its_maximum_interval_after_failures_and_after_skips() {
         controller.next_run().await,
         "reconciled (the maximum interval passed)"
     );
+}
+
+#[tokio::test]
+async fn metadata_alone_skips_by_the_webhooks_stamp_and_never_by_a_copy() {
+    let cluster = support::shared().await;
+    let gate = Gate::new(Duration::from_secs(3600)).reading_metadata_only();
+    let reason = async |namespace: &str| {
+        let api = kube::Api::<ConfigMap>::namespaced(cluster.client(), namespace);
+        let metadata = api.get_metadata("web").await.unwrap();
+        let reconcile = async |_| Ok::<_, ()>(Next::OnChange);
+        match gate.run(&metadata, &(), reconcile).await.outcome {
+            Outcome::Reconciled(reason) => Some(reason),
+            _ => None,
+        }
+    };
+    let edit = json!({"data": {"colour": "red"}});
+
+    let stamped = cluster.namespace("nullify").await;
+    let parents = cluster.objects(&Kind::config_map(), &stamped);
+    let parent = json!({"metadata": {"name": "web"}, "data": {"colour": "blue"}});
+    let annotations = parents.create(parent).await.ok()["metadata"]["annotations"].take();
+    assert_eq!(reason(&stamped).await, Some(Reason::FirstSeen));
+    assert_eq!(reason(&stamped).await, None);
+    parents.merge("web", edit.clone()).await.ok();
+    assert_eq!(reason(&stamped).await, Some(Reason::StampChanged));
+
+    // A ConfigMap has no generation, so nothing else in the copy's metadata shows the edit.
+    let plain = cluster.plain_namespace().await;
+    let copies = cluster.objects(&Kind::config_map(), &plain);
+    let copy = json!({"metadata": {"name": "web", "annotations": annotations}});
+    copies.manager("operator").create(copy).await.ok();
+    assert_eq!(reason(&plain).await, Some(Reason::FirstSeen));
+    copies.merge("web", edit).await.ok();
+    assert_eq!(reason(&plain).await, Some(Reason::StampUntrusted));
 }
