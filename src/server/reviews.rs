@@ -16,7 +16,7 @@ use super::body::Received;
 use super::refusal::{Reason, Refusal};
 use crate::admission::{Answer, Endpoint, Mode, Outcome, Review};
 use crate::judge::Verdict;
-use crate::sources::review_policy;
+use crate::sources::review_policy_among;
 
 #[derive(Clone, Copy)]
 enum Route {
@@ -85,12 +85,14 @@ async fn answer(server: &Arc<Server>, route: Route, body: Body) -> Result<Bytes,
         let _turn = turn;
         let answer = match route {
             Route::Write(endpoint) => judge(&shared, endpoint, &bytes)?,
-            Route::Policy => review_policy(&bytes).map_err(|why| {
-                Refusal::new(
-                    Reason::Malformed,
-                    format!("the body is no AdmissionReview of a WritePolicy: {why}"),
-                )
-            })?,
+            Route::Policy => {
+                review_policy_among(&bytes, shared.rules.kinds().among()).map_err(|why| {
+                    Refusal::new(
+                        Reason::Malformed,
+                        format!("the body is no AdmissionReview of a WritePolicy: {why}"),
+                    )
+                })?
+            }
         };
         Ok(Bytes::from_owner(Budgeted {
             answer,

@@ -7,20 +7,22 @@ use anyhow::{Context, Result};
 use kube::Client;
 use kube::core::ApiResource;
 
-use super::definitions::Definition;
+use super::definitions::{CustomKind, Definition};
+use super::doubts::{Among, notes_on};
 use super::files::Texts;
-use super::follow::{get, list};
-use super::openapi::{Documents, Location, Reading};
+use super::follow::{Store, get, list};
+use super::openapi::{Documents, Location, Origin};
 use super::policies::WritePolicy;
-use super::pool::{Learnt, schemas};
-use crate::client::{Failure, reach};
-use crate::rules::{Policy, Rulebook};
+use super::pool::schemas;
+use crate::client::{Failure, KnownKind, one_line, reach};
+use crate::rules::{Policy, Rulebook, Schemas};
 
 /// What a server in the same cluster, given the same files, would go by.
 #[non_exhaustive]
 pub struct Fetched {
+    /// The policies and the schemas together.
     pub rulebook: Rulebook,
-    /// What could not be read, and what follows from that. One line each, to show to the user.
+    /// What could not be read, and which policies match nothing. Each is one line for the user.
     pub notes: Vec<String>,
     /// Each policy with its file, or with none if it is the cluster's.
     pub policies: Vec<(Option<PathBuf>, Arc<Policy>)>,
@@ -36,11 +38,18 @@ pub(crate) enum Wanted<'a> {
 
 impl Wanted<'_> {
     fn includes(self, group: &str) -> bool {
-        matches!(self, Self::Everything) || matches!(self, Self::Kind(kind) if kind.group == group)
+        match self {
+            Self::Everything => true,
+            Self::Kind(kind) => kind.group == group,
+            Self::Nothing => false,
+        }
     }
 }
 
-/// Fails on an invalid file or a cluster that does not answer. What the user may not read becomes a note.
+/// Reads the policy files, and the cluster's policies and schemas if there is a client.
+///
+/// It fails on an invalid file or a cluster that does not answer. What the user may not read
+/// becomes a note.
 pub async fn fetch_rulebook(client: Option<&Client>, paths: &[PathBuf]) -> Result<Fetched> {
     let fetched = Fetched::from_files(paths)?;
     let Some(client) = client else {
@@ -52,86 +61,109 @@ pub async fn fetch_rulebook(client: Option<&Client>, paths: &[PathBuf]) -> Resul
 
 impl Fetched {
     pub(crate) fn from_files(paths: &[PathBuf]) -> Result<Self> {
-        let policies = Texts::read(paths, None)?
-            .compile()?
-            .into_iter()
-            .map(|(file, policy)| (Some(file), policy));
-        Ok(Self::new(policies.collect(), &[], &[], Vec::new()))
+        let files = Texts::read(paths, None)?.compile()?.into_iter();
+        let mut fetched = Self {
+            rulebook: Rulebook::builtin(),
+            notes: Vec::new(),
+            policies: files.map(|it| (Some(it.path), it.policy)).collect(),
+        };
+        fetched.rulebook = Rulebook::new(fetched.compiled(), Schemas::offline());
+        fetched.notes = notes_on(&fetched.compiled(), Among::Offline);
+        Ok(fetched)
     }
 
     /// Adds the cluster's policies, and the wanted schemas.
-    pub(crate) async fn with_cluster(self, client: &Client, wanted: Wanted<'_>) -> Result<Self> {
-        let Self {
-            mut policies,
-            mut notes,
-            ..
-        } = self;
-        let definitions = async {
-            match wanted {
-                Wanted::Kind(kind) if kind.group.contains('.') => {
-                    get::<Definition>(client, &format!("{}.{}", kind.plural, kind.group)).await
-                }
-                Wanted::Everything => list::<Definition>(client).await,
-                _ => Ok(Default::default()),
-            }
-        };
-        let (definitions, stored) = tokio::join!(definitions, list::<WritePolicy>(client));
+    pub(crate) async fn with_cluster(
+        mut self,
+        client: &Client,
+        wanted: Wanted<'_>,
+    ) -> Result<Self> {
+        // The cluster's own kinds give a better answer than this guess.
+        let guesses = notes_on(&self.compiled(), Among::Offline);
+        self.notes.retain(|note| !guesses.contains(note));
 
-        let stored = if_permitted(stored).context("cannot list WritePolicies")?;
-        if stored.is_none() {
-            notes.push("you may not list writepolicies.fixpoint.dev, so the cluster's policies are left out".into());
-        }
-        for judged in stored.into_iter().flat_map(|store| store.into_values()) {
-            match judged.policy {
-                Ok(policy) => policies.push((None, policy)),
-                Err(cause) => notes.push(format!("skipping an invalid WritePolicy: {cause}")),
-            }
-        }
+        let (stored, definitions) =
+            tokio::join!(list::<WritePolicy>(client), definitions(client, wanted));
+        self.add_policies(if_permitted(stored).context("cannot list WritePolicies")?);
+        self.check_matches(client).await;
 
         let definitions =
             if_permitted(definitions).context("cannot read CustomResourceDefinitions")?;
-        let custom: Option<Vec<_>> =
-            definitions.map(|store| store.into_values().flatten().collect());
-        let reading = |location: &Location| match &custom {
-            _ if !wanted.includes(&location.group) => Reading::Skip,
-            Some(custom) => location.unless_among(custom),
-            // Few people may read CRDs, but everyone may read their schemas here.
-            None if location.group.contains('.') && !location.is_shipped() => Reading::Custom,
-            None => Reading::BuiltIn,
-        };
+        let custom = definitions.map(|store| Vec::from_iter(store.into_values().flatten()));
         let mut documents = Documents::default();
-        let problems = documents.refresh(client, reading).await;
-        notes.extend(
-            problems
-                .iter()
-                .map(|problem| format!("some schemas are left out: {problem}")),
-        );
-        Ok(Self::new(
-            policies,
-            &documents.kinds(),
-            &custom.unwrap_or_default(),
-            notes,
-        ))
+        let origin = |location: &Location| origin_of(location, wanted, custom.as_deref());
+        for problem in documents.refresh(client, origin).await {
+            self.notes
+                .push(format!("some schemas are left out: {problem}"));
+        }
+        let defined = custom.iter().flatten().map(|kind| &kind.learnt);
+        self.rulebook = Rulebook::new(self.compiled(), schemas(&documents.kinds(), defined));
+        Ok(self)
     }
 
-    fn new(
-        policies: Vec<(Option<PathBuf>, Arc<Policy>)>,
-        openapi: &[Learnt],
-        custom: &[Learnt],
-        notes: Vec<String>,
-    ) -> Self {
-        let compiled = policies.iter().map(|(_, policy)| policy.clone()).collect();
-        Self {
-            rulebook: Rulebook::new(compiled, schemas(openapi, custom)),
-            notes,
-            policies,
+    fn compiled(&self) -> Vec<Arc<Policy>> {
+        let policies = self.policies.iter();
+        policies.map(|(_, policy)| policy.clone()).collect()
+    }
+
+    /// `stored` is `None` if the user may not list policies.
+    fn add_policies(&mut self, stored: Option<Store<WritePolicy>>) {
+        let Some(stored) = stored else {
+            let note = "you may not list writepolicies.fixpoint.dev, so the cluster's policies \
+                        are left out";
+            return self.notes.push(note.into());
+        };
+        for stored in stored.into_values() {
+            match stored.compiled {
+                Ok(compiled) => self.policies.push((None, compiled.policy)),
+                Err(cause) => self
+                    .notes
+                    .push(format!("skipping an invalid WritePolicy: {cause}")),
+            }
         }
+    }
+
+    async fn check_matches(&mut self, client: &Client) {
+        if self.policies.is_empty() {
+            return;
+        }
+        let notes = match KnownKind::served(client).await {
+            Ok(served) => notes_on(&self.compiled(), Among::Cluster(&served)),
+            Err(error) => vec![one_line(&error)],
+        };
+        self.notes.extend(notes);
+    }
+}
+
+async fn definitions(client: &Client, wanted: Wanted<'_>) -> Result<Store<Definition>, Failure> {
+    match wanted {
+        Wanted::Everything => list::<Definition>(client).await,
+        // A CRD's group must have a dot.
+        Wanted::Kind(kind) if kind.group.contains('.') => {
+            get::<Definition>(client, &format!("{}.{}", kind.plural, kind.group)).await
+        }
+        Wanted::Kind(_) | Wanted::Nothing => Ok(Store::<Definition>::new()),
+    }
+}
+
+/// `None` for a document that is not needed. `custom` is `None` if the user may not read CRDs.
+fn origin_of(
+    location: &Location,
+    wanted: Wanted<'_>,
+    custom: Option<&[CustomKind]>,
+) -> Option<Origin> {
+    match custom {
+        _ if !wanted.includes(&location.group) => None,
+        Some(custom) => location.unless_among(custom),
+        // Few people may read CRDs, but everyone may read their schemas in OpenAPI.
+        None if location.group.contains('.') && !location.is_shipped() => Some(Origin::Custom),
+        None => Some(Origin::BuiltIn),
     }
 }
 
 fn if_permitted<T>(outcome: Result<T, Failure>) -> Result<Option<T>, Failure> {
     match outcome {
-        Err(failure) if failure.code() == Some(403) => Ok(None),
+        Err(failure) if failure.is_forbidden() => Ok(None),
         outcome => outcome.map(Some),
     }
 }

@@ -19,19 +19,23 @@ const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 #[derive(Clone, PartialEq)]
 pub(super) struct Texts(BTreeMap<PathBuf, String>);
 
+/// A policy, and the file that it came from.
+pub(super) struct FilePolicy {
+    pub path: PathBuf,
+    pub policy: Arc<Policy>,
+}
+
 impl Texts {
     /// A pipe, such as `--policy <(command)`, can be read only once, and keeps its `earlier` text.
     pub fn read(paths: &[PathBuf], earlier: Option<&Self>) -> Result<Self> {
+        let cannot_read = |path: &Path| format!("cannot read {}", path.display());
         let mut texts = BTreeMap::new();
         for path in paths {
-            let files =
-                files_at(path).with_context(|| format!("cannot read {}", path.display()))?;
-            for file in files {
+            for file in files_at(path).with_context(|| cannot_read(path))? {
                 let is_pipe = fs::metadata(&file).is_ok_and(|found| !found.is_file());
                 let text = match earlier.and_then(|earlier| earlier.0.get(&file)) {
                     Some(text) if is_pipe => text.clone(),
-                    _ => read_text(&file)
-                        .with_context(|| format!("cannot read {}", file.display()))?,
+                    _ => read_text(&file).with_context(|| cannot_read(&file))?,
                 };
                 texts.insert(file, text);
             }
@@ -40,34 +44,27 @@ impl Texts {
     }
 
     pub fn policies(&self) -> Result<Vec<Arc<Policy>>> {
-        Ok(self
-            .compile()?
-            .into_iter()
-            .map(|(_, policy)| policy)
-            .collect())
+        Ok(self.compile()?.into_iter().map(|it| it.policy).collect())
     }
 
-    /// Each policy with its file, in name order.
-    pub fn compile(&self) -> Result<Vec<(PathBuf, Arc<Policy>)>> {
-        let mut by_name = BTreeMap::new();
-        for (file, text) in &self.0 {
-            // What a failed command leaves behind. Policies that are commented out were meant to go.
-            ensure!(
-                !text.trim().is_empty(),
-                "{}: the file is empty",
-                file.display()
-            );
-            for policy in Policy::parse_all(text).with_context(|| file.display().to_string())? {
+    /// The policies in the order of their names.
+    pub fn compile(&self) -> Result<Vec<FilePolicy>> {
+        let mut by_name: BTreeMap<String, FilePolicy> = BTreeMap::new();
+        for (path, text) in &self.0 {
+            let file = path.display();
+            // A failed command leaves an empty file behind. One that has only comments is meant.
+            ensure!(!text.trim().is_empty(), "{file}: the file is empty");
+            for policy in Policy::parse_all(text).with_context(|| file.to_string())? {
                 let name = policy.name().to_owned();
-                if let Some((other, _)) =
-                    by_name.insert(name.clone(), (file.clone(), Arc::new(policy)))
-                {
-                    bail!(
-                        "{}: a policy named {name:?} is already in {}",
-                        file.display(),
-                        other.display()
-                    );
+                if let Some(other) = by_name.get(&name) {
+                    let other = other.path.display();
+                    bail!("{file}: a policy named {name:?} is already in {other}");
                 }
+                let found = FilePolicy {
+                    path: path.clone(),
+                    policy: Arc::new(policy),
+                };
+                by_name.insert(name, found);
             }
         }
         Ok(by_name.into_values().collect())
@@ -82,15 +79,13 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
     for entry in fs::read_dir(path)? {
         let entry = entry?;
         let file = entry.path();
-        // A mounted ConfigMap holds each file twice more, under `..data` and `..<date>`. Editors hide files so too.
-        let hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+        // A mounted ConfigMap has hidden copies of each file, and editors hide their lock files.
+        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
         let extension = file.extension().unwrap_or_default();
-        if !hidden
-            && EXTENSIONS
-                .iter()
-                .any(|known| extension.eq_ignore_ascii_case(known))
-            && !file.is_dir()
-        {
+        let is_policy = EXTENSIONS
+            .iter()
+            .any(|it| extension.eq_ignore_ascii_case(it));
+        if is_policy && !is_hidden && !file.is_dir() {
             files.push(file);
         }
     }
@@ -128,7 +123,8 @@ impl Reloader {
         }
     }
 
-    /// The outcome of a change, once two readings agree on it: a file that is being written may be valid but short.
+    /// The outcome of a change, once two readings agree on it. A file that is being written may be
+    /// valid but short.
     pub fn poll(&mut self) -> Option<Result<Vec<Arc<Policy>>, String>> {
         let reading =
             Texts::read(&self.paths, Some(&self.first)).map_err(|error| format!("{error:#}"));

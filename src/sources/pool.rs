@@ -17,19 +17,10 @@ pub(super) struct Learnt {
 
 impl Learnt {
     pub fn new(kind: GroupVersionKind, facts: SchemaFacts) -> Self {
-        static POOL: Mutex<BTreeMap<[u8; 32], Weak<Schema>>> = Mutex::new(BTreeMap::new());
-        let digest = Sha256::digest(facts.to_lines()).into();
-        let mut pool = POOL.lock().unwrap_or_else(PoisonError::into_inner);
-        let schema = pool
-            .get(&digest)
-            .and_then(Weak::upgrade)
-            .unwrap_or_else(|| {
-                let schema = Arc::new(Schema::new(facts));
-                pool.retain(|_, schema| schema.strong_count() > 0);
-                pool.insert(digest, Arc::downgrade(&schema));
-                schema
-            });
-        Self { kind, schema }
+        Self {
+            kind,
+            schema: pooled(facts),
+        }
     }
 }
 
@@ -39,12 +30,26 @@ impl PartialEq for Learnt {
     }
 }
 
+fn pooled(facts: SchemaFacts) -> Arc<Schema> {
+    static POOL: Mutex<BTreeMap<[u8; 32], Weak<Schema>>> = Mutex::new(BTreeMap::new());
+    let digest = Sha256::digest(facts.to_lines()).into();
+    let mut pool = POOL.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(schema) = pool.get(&digest).and_then(Weak::upgrade) {
+        return schema;
+    }
+    let schema = Arc::new(Schema::new(facts));
+    pool.retain(|_, schema| schema.strong_count() > 0);
+    pool.insert(digest, Arc::downgrade(&schema));
+    schema
+}
+
 /// The schemas in the binary, corrected and extended by a cluster's.
-pub(super) fn schemas(openapi: &[Learnt], definitions: &[Learnt]) -> Schemas {
+pub(super) fn schemas<'a>(
+    openapi: &'a [Learnt],
+    definitions: impl Iterator<Item = &'a Learnt>,
+) -> Schemas {
     // The API server accepts a CRD that names a built-in group and version, but never serves it.
-    let served = definitions
-        .iter()
-        .filter(|learnt| !Schemas::ships(&learnt.kind.group, &learnt.kind.version));
+    let served = definitions.filter(|it| !Schemas::ships(&it.kind.group, &it.kind.version));
     let mut schemas = Schemas::offline();
     for Learnt { kind, schema } in openapi.iter().chain(served) {
         schemas.insert(&kind.group, &kind.version, &kind.kind, schema.clone());

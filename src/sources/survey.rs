@@ -1,19 +1,10 @@
-//! Finds the quantities and the unordered status lists in an OpenAPI schema.
+//! Finds the quantities, the list keys and the unordered status lists in an OpenAPI schema.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
-
+use super::schema_node::SchemaNode;
 use crate::path::Path;
 use crate::rules::SchemaFacts;
-
-/// What controller-gen emits for a `resource.Quantity`. A narrower pattern does not count: it might refuse the
-/// canonical spelling, and so fail a write.
-const QUANTITY_PATTERN: &str = r"^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$";
-const QUANTITY_TYPE: &str = "io.k8s.apimachinery.pkg.api.resource.Quantity";
 
 /// Fields and references followed from the root.
 const MAX_DEPTH: usize = 64;
@@ -22,75 +13,12 @@ const MAX_VISITS: usize = 200_000;
 /// The paths kept for one kind. A pod template takes about 1 kB.
 const MAX_PATH_BYTES: usize = 256 * 1024;
 
-/// The few keywords of a schema that matter here. Descriptions, most of its bytes, are skipped unread.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Node {
-    #[serde(rename = "$ref")]
-    reference: Option<String>,
-    all_of: Vec<Node>,
-    properties: BTreeMap<String, Node>,
-    #[serde(deserialize_with = "schema_or_flag")]
-    additional_properties: Option<Box<Node>>,
-    items: Option<Box<Node>>,
-    pattern: Option<String>,
-    #[serde(rename = "enum")]
-    choices: Option<serde::de::IgnoredAny>,
-    max_length: Option<u64>,
-    #[serde(rename = "x-kubernetes-int-or-string")]
-    int_or_string: bool,
-    #[serde(rename = "x-kubernetes-list-type")]
-    list_type: Option<String>,
-    #[serde(rename = "x-kubernetes-validations")]
-    validations: Vec<Validation>,
-    #[serde(rename = "x-kubernetes-group-version-kind")]
-    pub kinds: Vec<kube::core::GroupVersionKind>,
-}
-
-#[derive(Deserialize)]
-struct Validation {
-    rule: String,
-}
-
-impl Node {
-    fn is_quantity(&self) -> bool {
-        let takes_any_spelling = self.choices.is_none() && self.max_length.is_none();
-        self.int_or_string
-            && self.pattern.as_deref() == Some(QUANTITY_PATTERN)
-            && takes_any_spelling
-    }
-}
-
-/// An untagged enum would do, but it copies everything below itself at each level.
-fn schema_or_flag<'de, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Option<Box<Node>>, D::Error> {
-    struct SchemaOrFlag;
-
-    impl<'de> Visitor<'de> for SchemaOrFlag {
-        type Value = Option<Box<Node>>;
-
-        fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-            formatter.write_str("a schema or a boolean")
-        }
-
-        fn visit_bool<E>(self, _: bool) -> Result<Self::Value, E> {
-            Ok(None)
-        }
-
-        fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
-            Box::deserialize(MapAccessDeserializer::new(map)).map(Some)
-        }
-    }
-
-    deserializer.deserialize_any(SchemaOrFlag)
-}
-
-/// What one kind may still cost, over all its versions. Past it fields go unlearnt, which only makes them significant.
+/// What one kind may still cost, over all its versions. Fields past it are not learnt, which only
+/// makes them significant.
 pub(super) struct Budget {
     visits: usize,
     path_bytes: usize,
-    pub exceeded: bool,
+    pub is_exceeded: bool,
 }
 
 impl Default for Budget {
@@ -98,15 +26,15 @@ impl Default for Budget {
         Self {
             visits: MAX_VISITS,
             path_bytes: MAX_PATH_BYTES,
-            exceeded: false,
+            is_exceeded: false,
         }
     }
 }
 
 /// Adds to `facts` the paths in `root`, whose references lead into `definitions`.
 pub(super) fn survey(
-    root: &Node,
-    definitions: &BTreeMap<String, Node>,
+    root: &SchemaNode,
+    definitions: &BTreeMap<String, SchemaNode>,
     budget: &mut Budget,
     facts: &mut SchemaFacts,
 ) {
@@ -127,57 +55,106 @@ enum Step<'a> {
     Any,
 }
 
+impl Step<'_> {
+    fn printed_bytes(&self) -> usize {
+        match self {
+            Self::Key(key) => key.len() + ".".len(),
+            Self::Any => "[*]".len(),
+        }
+    }
+}
+
 struct Survey<'a> {
-    definitions: &'a BTreeMap<String, Node>,
+    definitions: &'a BTreeMap<String, SchemaNode>,
     budget: &'a mut Budget,
     facts: &'a mut SchemaFacts,
     steps: Vec<Step<'a>>,
     open_references: Vec<&'a str>,
-    /// The CEL rules of the schemas around the current one, each with the number of steps that lead to its `self`.
-    open_rules: Vec<(usize, &'a str)>,
+    /// The CEL rules of the schemas around the current one.
+    open_rules: Vec<OpenRule<'a>>,
+}
+
+struct OpenRule<'a> {
+    text: &'a str,
+    /// How many steps lead to the rule's `self`.
+    steps: usize,
 }
 
 impl<'a> Survey<'a> {
-    fn visit(&mut self, node: &'a Node, depth: usize) {
+    fn visit(&mut self, node: &'a SchemaNode, depth: usize) {
         if depth > MAX_DEPTH || self.budget.visits == 0 {
-            self.budget.exceeded = true;
+            self.budget.is_exceeded = true;
             return;
         }
         self.budget.visits -= 1;
-
-        let name = node
-            .reference
-            .as_deref()
-            .and_then(|reference| reference.rsplit('/').next());
-        if node.is_quantity() || name == Some(QUANTITY_TYPE) {
-            let is_validated = !node.validations.is_empty() || self.is_read_by_an_open_rule();
-            let path = self.path();
-            return if is_validated {
-                &mut self.facts.validated_quantities
-            } else {
-                &mut self.facts.quantities
-            }
-            .extend(path);
+        if node.is_quantity() {
+            return self.note_quantity(node);
         }
         let outer_rules = self.open_rules.len();
-        self.open_rules.extend(
-            node.validations
-                .iter()
-                .map(|validation| (self.steps.len(), validation.rule.as_str())),
-        );
-        if self.steps.first() == Some(&Step::Key("status"))
-            && matches!(node.list_type.as_deref(), Some("set" | "map"))
-        {
+        for validation in &node.validations {
+            self.open_rules.push(OpenRule {
+                text: &validation.rule,
+                steps: self.steps.len(),
+            });
+        }
+        // The keys come before the items, so the budget never pays for a quantity but not for the
+        // fact that it is a key.
+        self.note_list(node);
+        self.follow_reference(node, depth);
+        self.visit_children(node, depth);
+        self.open_rules.truncate(outer_rules);
+    }
+
+    fn note_quantity(&mut self, node: &SchemaNode) {
+        let path = self.path();
+        if !node.validations.is_empty() || self.is_read_by_an_open_rule() {
+            self.facts.validated_quantities.extend(path);
+        } else {
+            self.facts.quantities.extend(path);
+        }
+    }
+
+    fn note_list(&mut self, node: &'a SchemaNode) {
+        let Some(list_type @ ("set" | "map")) = node.list_type.as_deref() else {
+            return;
+        };
+        if self.steps.first() == Some(&Step::Key("status")) {
             let path = self.path();
             self.facts.unordered_status_lists.extend(path);
         }
-        if let Some((name, target)) = name.and_then(|name| self.definitions.get_key_value(name))
-            && !self.open_references.contains(&name.as_str())
+        // No built-in list is keyed by a value that has several spellings.
+        if !self.facts.custom {
+            return;
+        }
+        if list_type == "set" {
+            self.note_list_key(&[Step::Any]);
+        }
+        for key in &node.list_map_keys {
+            self.note_list_key(&[Step::Any, Step::Key(key)]);
+        }
+    }
+
+    fn note_list_key(&mut self, from_list: &[Step<'a>]) {
+        let to_list = self.steps.len();
+        self.steps.extend(from_list);
+        let path = self.path();
+        self.facts.list_keys.extend(path);
+        self.steps.truncate(to_list);
+    }
+
+    /// A recursive schema is followed once.
+    fn follow_reference(&mut self, node: &'a SchemaNode, depth: usize) {
+        if let Some(name) = node.referenced_name()
+            && let Some(target) = self.definitions.get(name)
+            && !self.open_references.contains(&name)
         {
             self.open_references.push(name);
             self.visit(target, depth + 1);
             self.open_references.pop();
         }
+    }
+
+    fn visit_children(&mut self, node: &'a SchemaNode, depth: usize) {
         for part in &node.all_of {
             self.visit(part, depth + 1);
         }
@@ -185,27 +162,24 @@ impl<'a> Survey<'a> {
             self.descend(Step::Key(key), child, depth);
         }
         // A wildcard would also match the named properties, which have schemas of their own.
-        let values = node
-            .additional_properties
-            .as_ref()
-            .filter(|_| node.properties.is_empty());
+        let values = node.additional_properties.as_ref();
+        let values = values.filter(|_| node.properties.is_empty());
         if let Some(child) = node.items.as_ref().or(values) {
             self.descend(Step::Any, child, depth);
         }
-        self.open_rules.truncate(outer_rules);
     }
 
-    /// Errs towards yes: a rule counts if it looks at the old value at all, or names the way here.
+    /// This errs towards yes: a rule counts if it looks at the old value, or names the way here.
     fn is_read_by_an_open_rule(&self) -> bool {
         self.open_rules
             .iter()
-            .any(|&(steps, rule)| match self.steps.get(steps) {
-                Some(Step::Key(key)) => rule.contains("oldSelf") || rule.contains(key),
+            .any(|rule| match self.steps.get(rule.steps) {
+                Some(Step::Key(key)) => rule.text.contains("oldSelf") || rule.text.contains(key),
                 _ => true,
             })
     }
 
-    fn descend(&mut self, step: Step<'a>, child: &'a Node, depth: usize) {
+    fn descend(&mut self, step: Step<'a>, child: &'a SchemaNode, depth: usize) {
         self.steps.push(step);
         self.visit(child, depth + 1);
         self.steps.pop();
@@ -213,42 +187,33 @@ impl<'a> Survey<'a> {
 
     /// The current path, if the budget can pay for it.
     fn path(&mut self) -> Option<Path> {
-        let bytes = self
-            .steps
-            .iter()
-            .map(|step| {
-                if let Step::Key(key) = step {
-                    key.len() + 1
-                } else {
-                    3
-                }
-            })
-            .sum();
+        let bytes = self.steps.iter().map(Step::printed_bytes).sum();
         let Some(left) = self.budget.path_bytes.checked_sub(bytes) else {
-            self.budget.exceeded = true;
+            self.budget.is_exceeded = true;
             return None;
         };
         self.budget.path_bytes = left;
-        Some(
-            self.steps
-                .iter()
-                .fold(Path::root(), |path, step| match step {
-                    Step::Key(key) => path.key(key),
-                    Step::Any => path.any(),
-                }),
-        )
+        let extend = |path: Path, step: &Step<'_>| match step {
+            Step::Key(key) => path.key(key),
+            Step::Any => path.any(),
+        };
+        Some(self.steps.iter().fold(Path::root(), extend))
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::fmt;
+
+    use serde::Deserialize;
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::sources::schema_node::{QUANTITY_PATTERN, QUANTITY_TYPE};
 
     fn run(root: Value, definitions: Value) -> (SchemaFacts, Budget) {
         let (root, definitions) = (
-            Node::deserialize(root).unwrap(),
+            SchemaNode::deserialize(root).unwrap(),
             BTreeMap::deserialize(definitions).unwrap(),
         );
         let (mut facts, mut budget) = (SchemaFacts::default(), Budget::default());
@@ -322,11 +287,31 @@ mod tests {
     }
 
     #[test]
+    fn a_custom_kind_has_the_keys_of_its_map_lists_and_the_items_of_its_sets() {
+        let root = json!({"properties": {
+            "a": {"x-kubernetes-list-type": "set", "items": quantity()},
+            "b": {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["size", "zone"]},
+            "c": {"x-kubernetes-list-type": "atomic"},
+        }});
+        assert_eq!(run(root.clone(), json!({})).0.list_keys, []);
+        let mut facts = SchemaFacts {
+            custom: true,
+            ..SchemaFacts::default()
+        };
+        let root = SchemaNode::deserialize(root).unwrap();
+        survey(&root, &BTreeMap::new(), &mut Budget::default(), &mut facts);
+        assert_eq!(
+            printed(&facts.list_keys),
+            ["a[*]", "b[*].size", "b[*].zone"]
+        );
+    }
+
+    #[test]
     fn a_recursive_schema_is_followed_once() {
         let tree = json!({"properties": {"size": {"allOf": [reference(QUANTITY_TYPE)]}, "child": reference("Tree")}});
         let (facts, budget) = run(reference("Tree"), json!({"Tree": tree}));
         assert_eq!(
-            (printed(&facts.quantities), budget.exceeded),
+            (printed(&facts.quantities), budget.is_exceeded),
             (vec!["size".to_owned()], false)
         );
     }
@@ -342,7 +327,7 @@ mod tests {
             assert!(
                 run(reference(0), (0..levels).map(level).collect())
                     .1
-                    .exceeded
+                    .is_exceeded
             );
         }
     }
@@ -354,6 +339,6 @@ mod tests {
             json!({"properties": {"k".repeat(100_000): {"properties": leaves}}}),
             json!({}),
         );
-        assert_eq!((facts.quantities.len(), budget.exceeded), (2, true));
+        assert_eq!((facts.quantities.len(), budget.is_exceeded), (2, true));
     }
 }

@@ -107,6 +107,14 @@ impl Objects {
         self.subresource("status")
     }
 
+    /// The scale subresource, whose objects are of a kind of their own.
+    pub fn scale(&self) -> Self {
+        Self {
+            kind: Kind::new("autoscaling/v1", "Scale", &self.kind.plural),
+            ..self.subresource("scale")
+        }
+    }
+
     pub fn manager(&self, manager: &str) -> Self {
         Self {
             manager: manager.into(),

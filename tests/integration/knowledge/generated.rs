@@ -29,7 +29,7 @@ fn the_crd_is_generated_from_the_rust_types() {
     let yaml = serde_saphyr::to_string(&fixpoint::cluster::writepolicy_crd()).unwrap();
     assert_current(
         "manifests/chart/files/writepolicy-crd.yaml",
-        "src/rules/spec.rs and src/cluster/crd.rs",
+        "src/rules/spec.rs and src/sources/crd.rs",
         &yaml,
     );
 }

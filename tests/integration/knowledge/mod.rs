@@ -7,6 +7,7 @@ mod outages;
 mod policies;
 pub mod realistic;
 mod schemas;
+mod unmatched;
 
 use serde_json::{Value, json};
 
