@@ -73,7 +73,7 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let log = log::start(args.log_level, args.log_format)?;
     let result = serve(args, &log).await;
-    log.flush();
+    log.finish().await;
     result.map(|()| ExitCode::SUCCESS)
 }
 
@@ -102,7 +102,7 @@ async fn serve(args: Args, log: &log::Log) -> anyhow::Result<()> {
         shutdown_delay: args.shutdown_delay,
         rules: LiveRules::start(args.policy, client).await?,
         certificates,
-        dropped_log_lines: log.dropped_lines(),
+        dropped_log_lines: log.dropped_lines.clone(),
     })
     .await
 }

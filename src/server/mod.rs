@@ -1,69 +1,42 @@
 //! The webhook server: two ports, and the life cycle around them.
 
-mod admin;
-mod audit;
-mod body;
 pub(crate) mod certificates;
-mod connections;
-mod judges;
-mod listener;
-pub(crate) mod log;
-mod metrics;
-mod refusal;
-mod reviews;
-mod throttle;
+mod http;
+mod reviewer;
+mod telemetry;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Context;
-use prometheus_client::metrics::counter::Counter;
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::sources::LiveRules;
 use certificates::{Certificates, Identity};
-use listener::Listener;
+use http::{Admin, Listener, Webhook};
+use reviewer::Reviewer;
+use telemetry::Metrics;
+pub(crate) use telemetry::log;
 
 /// How long the requests in flight get to finish. The API server has given up on them long before.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// What `fixpoint serve` was asked for.
 pub(crate) struct Settings {
     pub listen: SocketAddr,
     pub admin_listen: SocketAddr,
     pub shutdown_delay: Duration,
     pub rules: LiveRules,
     pub certificates: certificates::Source,
-    pub dropped_log_lines: Counter,
-}
-
-/// What the handlers of both ports share.
-struct Server {
-    rules: LiveRules,
-    certificates: Arc<Certificates>,
-    budget: body::Budget,
-    judges: judges::Judges,
-    audit: audit::Audit,
-    metrics: metrics::Metrics,
-    refusals: Arc<refusal::Refusals>,
-    leaving: AtomicBool,
-}
-
-impl Server {
-    fn is_leaving(&self) -> bool {
-        self.leaving.load(Ordering::Relaxed)
-    }
+    pub dropped_log_lines: log::DroppedLines,
 }
 
 /// Serves until SIGTERM or SIGINT.
 pub(crate) async fn run(settings: Settings) -> anyhow::Result<()> {
-    let (mut terminate, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
+    let mut signals = Signals::listen()?;
     let certificates = settings.certificates.start().await?;
     let webhook_socket = bind(settings.listen, "--listen").await?;
     let admin_socket = bind(settings.admin_listen, "--admin-listen").await?;
@@ -74,41 +47,62 @@ pub(crate) async fn run(settings: Settings) -> anyhow::Result<()> {
         "listening"
     );
 
-    let refusals = Arc::new(refusal::Refusals::default());
-    let server = Arc::new(Server {
-        rules: settings.rules,
-        certificates: certificates.clone(),
-        budget: body::Budget::default(),
-        judges: judges::Judges::start()?,
-        audit: audit::Audit::default(),
-        metrics: metrics::Metrics::new(&refusals, settings.dropped_log_lines),
-        refusals: refusals.clone(),
-        leaving: AtomicBool::new(false),
-    });
+    let metrics = Arc::new(Metrics::new(settings.dropped_log_lines));
+    let reviewer = Reviewer::new(settings.rules.clone(), metrics.clone());
+    let leaving = CancellationToken::new();
+    let webhook = Webhook::start(reviewer, metrics.refusals(), leaving.clone())?;
+    let listener = Listener::tls(webhook_socket, certificates.clone(), metrics.refusals())?;
     let stop = CancellationToken::new();
-    let webhook = Listener::tls(webhook_socket, certificates, refusals)?;
-    let webhook = tokio::spawn(webhook.serve(reviews::routes(server.clone()), stop.clone()));
-    // The probes are answered to the very end.
-    tokio::spawn(
-        Listener::plain(admin_socket)
-            .serve(admin::routes(server.clone()), CancellationToken::new()),
-    );
-
-    let delay = tokio::select! {
-        _ = terminate.recv() => settings.shutdown_delay,
-        _ = interrupt.recv() => Duration::ZERO,
+    let serving = tokio::spawn(listener.serve(webhook.routes(), stop.clone()));
+    let admin = Admin {
+        rules: settings.rules,
+        certificates,
+        metrics,
+        leaving: leaving.clone(),
     };
-    server.leaving.store(true, Ordering::Relaxed);
+    // The probes are answered to the very end.
+    tokio::spawn(Listener::plain(admin_socket).serve(admin.routes(), CancellationToken::new()));
+
+    let delay = match signals.next().await {
+        Stop::Terminate => settings.shutdown_delay,
+        Stop::Interrupt => Duration::ZERO,
+    };
+    leaving.cancel();
     tracing::info!(delay_seconds = delay.as_secs_f64(), "shutting down");
-    tokio::select! {
-        () = tokio::time::sleep(delay) => {}
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
-    }
+    // A second signal ends the delay.
+    let _ = tokio::time::timeout(delay, signals.next()).await;
     stop.cancel();
-    let drained = tokio::time::timeout(DRAIN_TIMEOUT, webhook).await.is_ok();
+    let drained = tokio::time::timeout(DRAIN_TIMEOUT, serving).await.is_ok();
     tracing::info!(drained, "stopped");
     Ok(())
+}
+
+enum Stop {
+    /// The kubelet's signal. Calls keep coming until the Service has forgotten this replica.
+    Terminate,
+    /// Ctrl-C.
+    Interrupt,
+}
+
+struct Signals {
+    terminate: Signal,
+    interrupt: Signal,
+}
+
+impl Signals {
+    fn listen() -> std::io::Result<Self> {
+        Ok(Self {
+            terminate: signal(SignalKind::terminate())?,
+            interrupt: signal(SignalKind::interrupt())?,
+        })
+    }
+
+    async fn next(&mut self) -> Stop {
+        tokio::select! {
+            _ = self.terminate.recv() => Stop::Terminate,
+            _ = self.interrupt.recv() => Stop::Interrupt,
+        }
+    }
 }
 
 async fn bind(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
@@ -117,7 +111,8 @@ async fn bind(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
         .with_context(|| format!("cannot listen on {address} ({flag})"))
 }
 
-/// Serves `router` for ever on the webhook's own TLS and HTTP stack. For the benchmark; not a stable interface.
+/// Serves `router` for ever on the webhook's own TLS and HTTP stack. It is there for the benchmark
+/// and the tests, and is not a stable interface.
 #[doc(hidden)]
 pub async fn serve_tls(
     socket: TcpListener,

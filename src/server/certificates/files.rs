@@ -1,16 +1,19 @@
 //! A certificate that someone else renews.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
 
-use super::{Certificates, Identity};
+use super::served::{Certificates, Identity};
+use crate::sources::decoded;
 
-/// The files are read again and again, because a mounted Secret changes by a symlink swap that inotify on them misses.
+/// The files are polled, because a mounted Secret changes by a symlink swap that inotify misses.
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 
+/// The files that `--tls-cert` and `--tls-key` name.
 pub(crate) struct PemFiles {
     pub certificate: PathBuf,
     pub key: PathBuf,
@@ -18,10 +21,8 @@ pub(crate) struct PemFiles {
 
 impl PemFiles {
     pub(super) async fn load(&self, certificates: &Certificates) -> anyhow::Result<()> {
-        let (chain, key) = (
-            read(&self.certificate, "--tls-cert").await?,
-            read(&self.key, "--tls-key").await?,
-        );
+        let chain = read(&self.certificate, "--tls-cert").await?;
+        let key = read(&self.key, "--tls-key").await?;
         let identity = Identity::from_pem(&chain, &key).with_context(|| {
             format!(
                 "cannot use --tls-cert {} with --tls-key {}",
@@ -46,8 +47,7 @@ async fn read(path: &Path, flag: &str) -> anyhow::Result<Vec<u8>> {
     let bytes = tokio::fs::read(path)
         .await
         .with_context(|| format!("cannot read {flag} {}", path.display()))?;
-    Ok(bytes
-        .strip_prefix("\u{feff}".as_bytes())
-        .unwrap_or(&bytes)
-        .to_vec())
+    let mut text = Vec::new();
+    decoded(bytes.as_slice()).read_to_end(&mut text)?;
+    Ok(text)
 }

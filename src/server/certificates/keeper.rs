@@ -1,35 +1,36 @@
 //! Keeps the Secret filled and every `caBundle` in step with it.
 //!
-//! Each replica runs this, and none leads. Every write names the `resourceVersion` it was based on, so of two that
-//! race, one wins and the other adopts its result.
+//! Each replica runs this, and none leads. Every write names the `resourceVersion` it was based
+//! on, so of two that race, one wins and the other adopts its result.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use futures::{FutureExt, StreamExt};
+use futures::StreamExt;
 use k8s_openapi::api::admissionregistration::v1::{
     MutatingWebhookConfiguration, ValidatingWebhookConfiguration,
 };
 use k8s_openapi::api::core::v1::Secret;
-use kube::api::{Api, ApiResource, DynamicObject, Patch, PatchParams, PostParams};
-use kube::runtime::{WatchStreamExt, watcher};
+use kube::api::DynamicObject;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::Certificates;
-use super::material::Material;
+use super::material::{Material, Trust};
+use super::named::Named;
+use super::served::Certificates;
+use crate::client::Failure;
 
 /// How long every API server gets to notice a new `caBundle` before a certificate depends on it.
 const PROPAGATION: Duration = Duration::from_secs(10);
 /// Renewal falls due without any event.
 const RECHECK: Duration = Duration::from_secs(60);
 const RETRY: Duration = Duration::from_secs(3);
-/// Keeps a quarrel with another writer of `caBundle` from becoming a hot loop.
+/// This keeps a quarrel with another writer of `caBundle` from becoming a hot loop.
 const PAUSE: Duration = Duration::from_secs(1);
-const ROUND_TIMEOUT: Duration = Duration::from_secs(30);
-const MANAGER: &str = "fixpoint";
+/// One round answers up to this many events that came together.
+const EVENTS_A_ROUND: usize = 256;
 
 /// The names under which fixpoint is installed.
 #[derive(clap::Args)]
@@ -51,224 +52,167 @@ pub(crate) struct Installation {
     validating_configuration: String,
 }
 
-pub(super) async fn keep(
-    client: kube::Client,
-    names: Installation,
-    certificates: Arc<Certificates>,
-) {
-    let mutating = ApiResource::erase::<MutatingWebhookConfiguration>(&());
-    let validating = ApiResource::erase::<ValidatingWebhookConfiguration>(&());
-    let mut keeper = Keeper {
-        secret: Object::new(
-            &client,
-            ApiResource::erase::<Secret>(&()),
-            Some(&names.namespace),
-            names.tls_secret,
-        ),
-        configurations: [
-            Object::new(&client, mutating, None, names.mutating_configuration),
-            Object::new(&client, validating, None, names.validating_configuration),
-        ],
-        namespace: names.namespace,
-        service: names.service,
-        published: None,
-        certificates: certificates.clone(),
-    };
-    // Events only say when to look: a round must read its objects in a certain order.
-    let watches = keeper
-        .configurations
-        .iter()
-        .chain([&keeper.secret])
-        .map(|object| {
-            watcher::watch_object(object.api.clone(), &object.name)
-                .default_backoff()
-                .boxed()
-        });
-    let mut changes = futures::stream::select_all(watches);
-    loop {
-        let result = timeout(ROUND_TIMEOUT, keeper.round())
-            .await
-            .context("the API server does not answer")
-            .flatten();
-        let wait = match &result {
-            Err(error) if lost_a_race(error) => {
-                sleep(PAUSE / 4).await;
-                continue;
-            }
-            Err(_) => RETRY,
-            Ok(()) if keeper.trusted_bundle().is_none() => PROPAGATION,
-            Ok(()) => RECHECK,
-        };
-        certificates.report(result);
-        sleep(PAUSE).await;
-        let _ = timeout(wait, changes.next()).await;
-        while let Some(Some(_)) = changes.next().now_or_never() {}
-    }
-}
-
-fn lost_a_race(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(kube::Error::Api(status)) if status.code == 409)
-}
-
-struct Keeper {
-    secret: Object,
-    configurations: [Object; 2],
+pub(super) struct Keeper {
+    secret: Named,
+    configurations: [Named; 2],
     namespace: String,
     service: String,
-    /// The bundle that the configurations carry, and since when we know that.
-    published: Option<(String, Instant)>,
+    /// The bundle that goes with the certificate being served.
+    served_bundle: Option<String>,
+    /// Since when the configurations are known to carry that bundle.
+    published_at: Option<Instant>,
     certificates: Arc<Certificates>,
+}
+
+/// A webhook configuration as it was read, with its place in [`Keeper::configurations`].
+struct Configuration {
+    index: usize,
+    object: DynamicObject,
 }
 
 impl Keeper {
-    async fn round(&mut self) -> anyhow::Result<()> {
-        // The configurations are read before the Secret. Then a bundle newer than ours makes our patch conflict,
-        // and is never overwritten.
+    pub fn new(client: &kube::Client, names: Installation, served: &Arc<Certificates>) -> Self {
+        let (mutating, validating) = (names.mutating_configuration, names.validating_configuration);
+        Self {
+            secret: Named::new::<Secret>(client, Some(&names.namespace), names.tls_secret),
+            configurations: [
+                Named::new::<MutatingWebhookConfiguration>(client, None, mutating),
+                Named::new::<ValidatingWebhookConfiguration>(client, None, validating),
+            ],
+            namespace: names.namespace,
+            service: names.service,
+            served_bundle: None,
+            published_at: None,
+            certificates: served.clone(),
+        }
+    }
+
+    /// Never returns.
+    pub async fn run(mut self) {
+        // Events only say when to look, because a round must read its objects in a certain order.
+        let objects = self.configurations.iter().chain([&self.secret]);
+        let changes = futures::stream::select_all(objects.map(Named::changes));
+        let mut changes = changes.ready_chunks(EVENTS_A_ROUND);
+        loop {
+            let result = self.round().await;
+            let wait = match &result {
+                Err(error) if lost_a_race(error) => {
+                    sleep(PAUSE / 4).await;
+                    continue;
+                }
+                Err(_) => RETRY,
+                Ok(()) if self.has_propagated() => RECHECK,
+                Ok(()) => PROPAGATION,
+            };
+            self.certificates.report(result);
+            sleep(PAUSE).await;
+            let _ = timeout(wait, changes.next()).await;
+        }
+    }
+
+    async fn round(&mut self) -> Result<()> {
+        // The configurations are read before the Secret. Then a bundle newer than ours makes our
+        // patch conflict, and is never overwritten.
         let mut configurations = Vec::new();
-        for object in &self.configurations {
-            configurations.extend(object.get().await?.map(|found| (object, found)));
+        for (index, named) in self.configurations.iter().enumerate() {
+            let found = named.get().await?;
+            configurations.extend(found.map(|object| Configuration { index, object }));
         }
         let secret = self.secret.get().await?;
-        let stored = secret
-            .as_ref()
-            .map(|secret| Material::from_secret_data(&secret.data["data"]))
-            .unwrap_or_default();
+        let renewal = self.renew(secret.as_ref(), &configurations).await;
+        // The shipped role cannot create the Secret. While it is missing, the running replicas
+        // still serve their certificate, and the API server still needs their bundle.
+        let is_missing = secret.is_none() && !renewal.as_ref().is_err_and(lost_a_race);
+        if renewal.is_ok() || is_missing {
+            self.publish(&configurations).await?;
+        }
+        renewal
+    }
 
-        let trusted = self.trusted_bundle() == Some(&stored.bundle)
-            && configurations
-                .iter()
-                .all(|(_, found)| self.outdated_entries(found, &stored.bundle).is_empty());
+    /// Brings the Secret up to date, and serves what it then holds.
+    async fn renew(
+        &mut self,
+        secret: Option<&DynamicObject>,
+        configurations: &[Configuration],
+    ) -> Result<()> {
+        let stored = secret.map(|secret| Material::from_secret_data(&secret.data["data"]));
+        let stored = stored.unwrap_or_default();
         let host = format!("{}.{}.svc", self.service, self.namespace);
-        let material = stored.renewed(&host, jiff::Timestamp::now(), trusted);
-        let material =
-            material.with_context(|| format!("cannot issue a certificate for {host}"))?;
+        let trust = self.trust_in(&stored.bundle, configurations);
+        let material = stored
+            .renewed(&host, jiff::Timestamp::now(), trust)
+            .with_context(|| format!("cannot issue a certificate for {host}"))?;
         if material != stored {
             let content = json!({"data": material.to_secret_data()});
-            match &secret {
+            match secret {
                 Some(secret) => self.secret.patch(secret, content).await?,
                 None => self.secret.create(content).await?,
             }
-            tracing::info!(
-                secret = self.secret.name,
-                new_ca = material.bundle != stored.bundle,
-                "stored certificates"
-            );
+            let new_ca = material.bundle != stored.bundle;
+            tracing::info!(secret = self.secret.name, new_ca, "stored certificates");
         }
         self.certificates.serve(material.identity()?);
-        self.certificates.current().status.ca_expiry = material.ca_expiry();
-
-        for (object, found) in configurations {
-            let entries = self.outdated_entries(&found, &material.bundle);
-            if !entries.is_empty() {
-                self.published = None;
-                object.patch(&found, json!({"webhooks": entries})).await?;
-                tracing::info!(configuration = object.name, "set caBundle");
-            }
-        }
-        if self
-            .published
-            .as_ref()
-            .is_none_or(|(bundle, _)| *bundle != material.bundle)
-        {
-            self.published = Some((material.bundle, Instant::now()));
+        self.certificates.set_ca_expiry(material.ca_expiry());
+        if self.served_bundle.as_ref() != Some(&material.bundle) {
+            self.served_bundle = Some(material.bundle);
+            self.published_at = None;
         }
         Ok(())
     }
 
-    fn trusted_bundle(&self) -> Option<&String> {
-        self.published
-            .as_ref()
-            .filter(|(_, since)| since.elapsed() >= PROPAGATION)
-            .map(|(bundle, _)| bundle)
+    /// Sets every `caBundle` to the served bundle. The shipped account may change nothing else.
+    async fn publish(&mut self, configurations: &[Configuration]) -> Result<()> {
+        let Some(bundle) = &self.served_bundle else {
+            return Ok(());
+        };
+        for Configuration { index, object } in configurations {
+            let entries = self.outdated_entries(object, bundle);
+            if !entries.is_empty() {
+                self.published_at = None;
+                let named = &self.configurations[*index];
+                named.patch(object, json!({"webhooks": entries})).await?;
+                tracing::info!(configuration = named.name, "set caBundle");
+            }
+        }
+        self.published_at.get_or_insert_with(Instant::now);
+        Ok(())
+    }
+
+    fn has_propagated(&self) -> bool {
+        self.published_at
+            .is_some_and(|since| since.elapsed() >= PROPAGATION)
+    }
+
+    fn trust_in(&self, bundle: &str, configurations: &[Configuration]) -> Trust {
+        let is_carried = |it: &Configuration| self.outdated_entries(&it.object, bundle).is_empty();
+        if self.served_bundle.as_deref() == Some(bundle)
+            && self.has_propagated()
+            && configurations.iter().all(is_carried)
+        {
+            Trust::Established
+        } else {
+            Trust::Pending
+        }
     }
 
     /// A strategic merge patch for each entry that calls our Service and lacks `bundle`.
     fn outdated_entries(&self, configuration: &DynamicObject, bundle: &str) -> Vec<Value> {
         let bundle = BASE64_STANDARD.encode(bundle);
         let is_outdated = |entry: &&Value| {
-            let (client, service) = (&entry["clientConfig"], &entry["clientConfig"]["service"]);
-            service["name"] == self.service
-                && service["namespace"] == self.namespace
+            let client = &entry["clientConfig"];
+            client["service"]["name"] == self.service
+                && client["service"]["namespace"] == self.namespace
                 && client["caBundle"] != bundle
         };
-        let entries = configuration.data["webhooks"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter(is_outdated);
+        let entries = configuration.data["webhooks"].as_array().into_iter();
         entries
+            .flatten()
+            .filter(is_outdated)
             .map(|entry| json!({"name": entry["name"], "clientConfig": {"caBundle": bundle}}))
             .collect()
     }
 }
 
-/// One named object. It is handled as plain JSON, so that fields of a newer Kubernetes cannot trip us up.
-struct Object {
-    api: Api<DynamicObject>,
-    resource: ApiResource,
-    name: String,
-}
-
-impl Object {
-    fn new(
-        client: &kube::Client,
-        resource: ApiResource,
-        namespace: Option<&str>,
-        name: String,
-    ) -> Self {
-        let api = match namespace {
-            Some(namespace) => Api::namespaced_with(client.clone(), namespace, &resource),
-            None => Api::all_with(client.clone(), &resource),
-        };
-        Self {
-            api,
-            resource,
-            name,
-        }
-    }
-
-    async fn get(&self) -> anyhow::Result<Option<DynamicObject>> {
-        self.api
-            .get_opt(&self.name)
-            .await
-            .with_context(|| format!("cannot read {self}"))
-    }
-
-    async fn create(&self, content: Value) -> anyhow::Result<()> {
-        let params = PostParams {
-            field_manager: Some(MANAGER.into()),
-            ..PostParams::default()
-        };
-        let created = self
-            .api
-            .create(
-                &params,
-                &DynamicObject::new(&self.name, &self.resource).data(content),
-            )
-            .await;
-        created.map(drop).with_context(|| {
-            format!("{self} is missing and cannot be created; apply the manifests again")
-        })
-    }
-
-    async fn patch(&self, based_on: &DynamicObject, mut patch: Value) -> anyhow::Result<()> {
-        patch["metadata"] = json!({"resourceVersion": based_on.metadata.resource_version});
-        let params = PatchParams {
-            field_manager: Some(MANAGER.into()),
-            ..PatchParams::default()
-        };
-        let patched = self
-            .api
-            .patch(&self.name, &params, &Patch::Strategic(patch))
-            .await;
-        patched
-            .map(drop)
-            .with_context(|| format!("cannot update {self}"))
-    }
-}
-
-impl std::fmt::Display for Object {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{} {}", self.resource.kind, self.name)
-    }
+fn lost_a_race(error: &anyhow::Error) -> bool {
+    error.downcast_ref().is_some_and(Failure::is_conflict)
 }

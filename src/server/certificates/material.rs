@@ -1,6 +1,6 @@
 //! What the Secret holds, and when each part is replaced. No I/O and no clock.
 //!
-//! The four keys are a stored format: replicas of different releases share one Secret during an upgrade.
+//! The four keys are a stored format: during an upgrade, replicas of two releases share the Secret.
 
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use serde_json::{Value, json};
 
-use super::{Identity, expiry, provider};
+use super::served::{Identity, expiry, provider};
 
 const fn days(count: i64) -> SignedDuration {
     SignedDuration::from_hours(24 * count)
@@ -29,6 +29,13 @@ const SERVING_LIFETIME: SignedDuration = days(365);
 const SERVING_RENEWAL_MARGIN: SignedDuration = days(120);
 /// How far the clocks of replicas and API servers may differ.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_hours(1);
+
+/// Whether the API servers are known to have the Secret's bundle.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Trust {
+    Established,
+    Pending,
+}
 
 /// PEM text. What is missing or damaged is empty.
 #[derive(Clone, Default, PartialEq)]
@@ -45,23 +52,25 @@ pub(super) struct Material {
 
 impl Material {
     pub fn from_secret_data(data: &Value) -> Self {
-        let text =
-            |key: &str| String::from_utf8(BASE64_STANDARD.decode(data[key].as_str()?).ok()?).ok();
-        let [bundle, ca_key, certificate, key] =
-            ["ca.crt", "ca.key", "tls.crt", "tls.key"].map(|key| text(key).unwrap_or_default());
+        let text = |key: &str| {
+            let bytes = BASE64_STANDARD.decode(data[key].as_str().unwrap_or_default());
+            String::from_utf8(bytes.unwrap_or_default()).unwrap_or_default()
+        };
         Self {
-            bundle,
-            ca_key,
-            certificate,
-            key,
+            bundle: text("ca.crt"),
+            ca_key: text("ca.key"),
+            certificate: text("tls.crt"),
+            key: text("tls.key"),
         }
     }
 
     pub fn to_secret_data(&self) -> Value {
-        let [bundle, ca_key, certificate, key] =
-            [&self.bundle, &self.ca_key, &self.certificate, &self.key]
-                .map(|pem| BASE64_STANDARD.encode(pem));
-        json!({"ca.crt": bundle, "ca.key": ca_key, "tls.crt": certificate, "tls.key": key})
+        json!({
+            "ca.crt": BASE64_STANDARD.encode(&self.bundle),
+            "ca.key": BASE64_STANDARD.encode(&self.ca_key),
+            "tls.crt": BASE64_STANDARD.encode(&self.certificate),
+            "tls.key": BASE64_STANDARD.encode(&self.key),
+        })
     }
 
     pub fn identity(&self) -> anyhow::Result<Identity> {
@@ -72,11 +81,12 @@ impl Material {
         self.signer().map(|signer| signer.expiry)
     }
 
-    /// The next step towards certificates for `host` with plenty of time left; the same material if none is needed.
+    /// The next step towards certificates for `host` with plenty of time left. It is the same
+    /// material if no step is needed.
     ///
-    /// A new CA first only joins the bundle. It signs once `trusted` says that the API servers have this very bundle,
-    /// unless there is no working certificate to protect.
-    pub fn renewed(&self, host: &str, now: Timestamp, trusted: bool) -> anyhow::Result<Self> {
+    /// A new CA first only joins the bundle. It signs once the API servers have this very bundle,
+    /// or at once if there is no working certificate to protect.
+    pub fn renewed(&self, host: &str, now: Timestamp, trust: Trust) -> anyhow::Result<Self> {
         let mut next = self.clone();
         if self.authorities().any(|authority| authority.expiry <= now) {
             next.bundle = self
@@ -92,7 +102,7 @@ impl Material {
             Some(signer) => signer,
             None => next.add_authority(now)?,
         };
-        let may_switch = trusted && next.bundle == self.bundle;
+        let may_switch = trust == Trust::Established && next.bundle == self.bundle;
         let margin = if may_switch {
             SERVING_RENEWAL_MARGIN
         } else {
@@ -135,10 +145,8 @@ impl Material {
         );
         let verifier =
             WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider()).build()?;
-        let (chain, at) = (
-            self.identity()?.key,
-            UnixTime::since_unix_epoch(at.as_duration().unsigned_abs()),
-        );
+        let chain = self.identity()?.key;
+        let at = UnixTime::since_unix_epoch(at.as_duration().unsigned_abs());
         verifier.verify_server_cert(
             chain.end_entity_cert()?,
             &chain.cert[1..],
@@ -181,7 +189,7 @@ impl Material {
         let key = KeyPair::generate()?;
         self.certificate = params.signed_by(&key, &issuer)?.pem();
         self.key = key.serialize_pem();
-        // Storing one that fails would have every replica issue another, for ever.
+        // If one that fails were stored, every replica would issue another, for ever.
         self.verify(host, now)
     }
 }
@@ -193,12 +201,8 @@ struct Authority {
 
 impl Authority {
     fn to_pem(&self) -> String {
-        let lines: String = self
-            .der
-            .chunks(48)
-            .map(|chunk| BASE64_STANDARD.encode(chunk) + "\n")
-            .collect();
-        format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n")
+        let config = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
+        pem::encode_config(&pem::Pem::new("CERTIFICATE", self.der.to_vec()), config)
     }
 }
 
@@ -225,14 +229,16 @@ mod tests {
     }
 
     fn fresh() -> Material {
-        Material::default().renewed(HOST, day(0), false).unwrap()
+        Material::default()
+            .renewed(HOST, day(0), Trust::Pending)
+            .unwrap()
     }
 
     #[test]
     fn for_twenty_years_each_step_suits_whoever_is_one_step_behind() {
         let (mut stored, mut certificates, mut authorities) = (fresh(), 0, 0);
         for now in (0..7300).step_by(20).map(day) {
-            let next = stored.renewed(HOST, now, true).unwrap();
+            let next = stored.renewed(HOST, now, Trust::Established).unwrap();
             let lagging_api_server = Material {
                 bundle: stored.bundle.clone(),
                 ..next.clone()
@@ -255,8 +261,14 @@ mod tests {
     #[test]
     fn a_working_certificate_stays_until_the_bundle_is_trusted() {
         let stored = fresh();
-        assert!(stored.renewed(HOST, day(300), false).unwrap() == stored);
-        assert!(stored.renewed(HOST, day(300), true).unwrap().certificate != stored.certificate);
+        assert!(stored.renewed(HOST, day(300), Trust::Pending).unwrap() == stored);
+        assert!(
+            stored
+                .renewed(HOST, day(300), Trust::Established)
+                .unwrap()
+                .certificate
+                != stored.certificate
+        );
     }
 
     #[test]
@@ -319,12 +331,15 @@ mod tests {
             ("expired certificate", good.clone(), HOST, day(400)),
             ("expired CA", good.clone(), HOST, day(4000)),
         ] {
-            let next = stored.renewed(host, now, false).unwrap();
+            let next = stored.renewed(host, now, Trust::Pending).unwrap();
             assert!(
                 next.verify(host, now).is_ok() && next.signer().is_some(),
                 "{what}"
             );
-            assert!(next.renewed(host, now, true).unwrap() == next, "{what}");
+            assert!(
+                next.renewed(host, now, Trust::Established).unwrap() == next,
+                "{what}"
+            );
         }
     }
 
@@ -333,7 +348,7 @@ mod tests {
         let stored = fresh();
         assert!(
             stored
-                .renewed(HOST, day(0) - SignedDuration::from_mins(90), false)
+                .renewed(HOST, day(0) - SignedDuration::from_mins(90), Trust::Pending)
                 .unwrap()
                 == stored
         );

@@ -260,6 +260,7 @@ async fn a_secret_is_adopted_missed_and_created() {
     );
     assert!(replica.is_ready().await);
     served(&replica, &bundle).await;
+    assert_ca_bundle_is_restored(&plane).await;
     let newcomer = Serve::default().spawn_in(&plane).await;
     let explained = async || {
         newcomer

@@ -10,18 +10,24 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::task::AbortHandle;
 use tokio::time::Instant;
 
-use super::refusal::{Reason, Refusal, Refusals};
+use crate::server::telemetry::{Reason, Refusal, Refusals};
 
 /// For a TLS handshake, and for everything from a request's first byte to its answer's last.
 const EXCHANGE_TIMEOUT: Duration = Duration::from_secs(10);
-/// Longer than the API server's 90 seconds. Were we to hang up first, a call could meet the closing connection.
+/// This is longer than the API server's 90 seconds. If we hung up first, a call could meet the
+/// closing connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The open connections of one port.
 pub(super) struct Connections {
-    open: Vec<(Arc<Activity>, AbortHandle)>,
+    open: Vec<Open>,
     limit: usize,
     refusals: Arc<Refusals>,
+}
+
+struct Open {
+    activity: Arc<Activity>,
+    task: AbortHandle,
 }
 
 impl Connections {
@@ -33,74 +39,83 @@ impl Connections {
         }
     }
 
-    /// At the limit, the connection that has been quiet or stuck longest makes room. Turning the newcomer away
-    /// instead would let slow clients lock the API server out.
+    /// At the limit, the connection that has been quiet or stuck longest makes room. Turning the
+    /// newcomer away instead would let slow clients lock the API server out.
     pub fn spawn<F: Future<Output = ()> + Send + 'static>(
         &mut self,
         converse: impl FnOnce(Arc<Activity>) -> F,
     ) {
-        self.open.retain(|(_, task)| !task.is_finished());
-        if self.open.len() >= self.limit
-            && let Some(stalest) =
-                (0..self.open.len()).min_by_key(|&index| self.open[index].0.phase().since)
-        {
-            self.open.swap_remove(stalest).1.abort();
+        self.open.retain(|open| !open.task.is_finished());
+        if self.open.len() >= self.limit {
+            self.close_stalest();
+        }
+        let activity = Arc::new(Activity(Mutex::new(Phase::begin(State::Busy))));
+        let task = tokio::spawn(converse(activity.clone())).abort_handle();
+        self.open.push(Open { activity, task });
+    }
+
+    fn close_stalest(&mut self) {
+        let since = |&index: &usize| self.open[index].activity.phase().since;
+        if let Some(stalest) = (0..self.open.len()).min_by_key(since) {
+            self.open.swap_remove(stalest).task.abort();
             let why = format!("closed the stalest of {} connections", self.limit);
             self.refusals.record(&Refusal::new(Reason::Overloaded, why));
         }
-        let activity = Arc::new(Activity(Mutex::new(Phase::begin(true))));
-        self.open.push((
-            activity.clone(),
-            tokio::spawn(converse(activity)).abort_handle(),
-        ));
     }
 
     pub fn close_overdue(&mut self) {
-        self.open.retain(|(activity, task)| {
-            let Phase { busy, since } = *activity.phase();
-            if task.is_finished() {
-                return false;
-            }
-            if since.elapsed() < if busy { EXCHANGE_TIMEOUT } else { IDLE_TIMEOUT } {
-                return true;
-            }
-            if busy {
+        self.open.retain(|open| !open.task.is_finished());
+        let is_overdue = |open: &mut Open| open.activity.phase().is_overdue();
+        for overdue in self.open.extract_if(.., is_overdue) {
+            overdue.task.abort();
+            if overdue.activity.phase().state == State::Busy {
                 let why =
                     format!("closed a connection whose request took over {EXCHANGE_TIMEOUT:?}");
                 self.refusals.record(&Refusal::new(Reason::Timeout, why));
             }
-            task.abort();
-            false
-        });
+        }
     }
 }
 
 /// Whether a connection is in the middle of an exchange, and since when.
 pub(super) struct Activity(Mutex<Phase>);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Busy,
+    Idle,
+}
+
 struct Phase {
-    busy: bool,
+    state: State,
     since: Instant,
 }
 
 impl Phase {
-    fn begin(busy: bool) -> Self {
+    fn begin(state: State) -> Self {
         Self {
-            busy,
+            state,
             since: Instant::now(),
         }
+    }
+
+    fn is_overdue(&self) -> bool {
+        let limit = match self.state {
+            State::Busy => EXCHANGE_TIMEOUT,
+            State::Idle => IDLE_TIMEOUT,
+        };
+        self.since.elapsed() >= limit
     }
 }
 
 impl Activity {
     /// Ends the handshake, and follows the plain text from here on.
     pub fn observe<S>(self: Arc<Self>, stream: S) -> Observed<S> {
-        *self.phase() = Phase::begin(false);
+        self.enter(State::Idle);
         Observed {
             stream,
             activity: self,
-            answering: false,
+            is_answering: false,
         }
     }
 
@@ -108,10 +123,10 @@ impl Activity {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn set_busy(&self, busy: bool) {
+    fn enter(&self, state: State) {
         let mut phase = self.phase();
-        if phase.busy != busy {
-            *phase = Phase::begin(busy);
+        if phase.state != state {
+            *phase = Phase::begin(state);
         }
     }
 }
@@ -120,7 +135,7 @@ impl Activity {
 pub(super) struct Observed<S> {
     stream: S,
     activity: Arc<Activity>,
-    answering: bool,
+    is_answering: bool,
 }
 
 impl<S: AsyncRead + Unpin> AsyncRead for Observed<S> {
@@ -130,7 +145,7 @@ impl<S: AsyncRead + Unpin> AsyncRead for Observed<S> {
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
         let result = ready!(Pin::new(&mut self.stream).poll_read(cx, buffer));
-        self.activity.set_busy(true);
+        self.activity.enter(State::Busy);
         Poll::Ready(result)
     }
 }
@@ -149,7 +164,7 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Observed<S> {
         cx: &mut Context<'_>,
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        self.answering = true;
+        self.is_answering = true;
         Pin::new(&mut self.stream).poll_write_vectored(cx, slices)
     }
 
@@ -159,8 +174,9 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Observed<S> {
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         let result = ready!(Pin::new(&mut self.stream).poll_flush(cx));
-        if std::mem::take(&mut self.answering) {
-            self.activity.set_busy(false);
+        if self.is_answering {
+            self.is_answering = false;
+            self.activity.enter(State::Idle);
         }
         Poll::Ready(result)
     }

@@ -1,7 +1,7 @@
 //! Reads request bodies within a fixed amount of memory.
 //!
-//! A small body needs no permission: the limit on connections bounds those. Large ones share a budget, so they only
-//! ever wait for each other.
+//! The limit on connections bounds the small bodies, so they need no permission. Large ones share
+//! a budget, and only ever wait for each other.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,10 +12,11 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
 use super::judges;
-use super::refusal::{Reason, Refusal};
+use crate::server::telemetry::{Reason, Refusal};
 
 const MIB: usize = 1 << 20;
-/// The API server takes writes of 3 MiB. A review holds two objects, and their JSON can be longer than what was sent.
+/// The API server takes writes of 3 MiB. A review holds two objects, and their JSON can be longer
+/// than what was sent.
 const MAX_BODY: usize = 16 * MIB;
 /// Judging this much takes about a millisecond, which an async thread can spare.
 const SMALL_BODY: usize = 128 << 10;
@@ -59,7 +60,8 @@ impl Budget {
             .await
             .unwrap_or_else(late);
         if received.is_err() {
-            // Hanging up on a client that is still sending would reset the connection before it reads why.
+            // Hanging up on a client that is still sending would reset the connection before the
+            // client has read why.
             tokio::spawn(timeout(BODY_TIMEOUT, async move {
                 while let Some(Ok(_)) = body.frame().await {}
             }));
@@ -104,11 +106,12 @@ impl Budget {
                 format!("the body is over the limit of {} MiB", MAX_BODY / MIB),
             ));
         }
-        let room = declared.unwrap_or(if length > SMALL_BODY {
-            MAX_BODY
-        } else {
-            SMALL_BODY
-        });
+        // A body that does not declare its length may turn out to be as large as any.
+        let room = match declared {
+            Some(declared) => declared,
+            None if length > SMALL_BODY => MAX_BODY,
+            None => SMALL_BODY,
+        };
         if room > SMALL_BODY && received.share.is_none() {
             received.share = Some(take(&self.buffered, room).await?);
         }

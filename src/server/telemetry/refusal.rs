@@ -1,7 +1,6 @@
-//! Requests that get no verdict. To the API server each is a failed call, and it lets the write through.
+//! Requests that get no verdict. The API server takes each for a failed call, and lets the write
+//! through.
 
-use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 
@@ -9,7 +8,7 @@ use super::throttle::Throttle;
 use crate::text::printable;
 
 #[derive(Clone, Copy, Debug, Hash, PartialEq)]
-pub(super) enum Reason {
+pub enum Reason {
     Malformed,
     TooLarge,
     Overloaded,
@@ -38,9 +37,10 @@ impl Reason {
 }
 
 #[derive(Debug)]
-pub(super) struct Refusal {
-    reason: Reason,
-    why: String,
+pub struct Refusal {
+    pub reason: Reason,
+    /// One printable line.
+    pub why: String,
 }
 
 impl Refusal {
@@ -52,21 +52,8 @@ impl Refusal {
     }
 }
 
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        let status = match self.reason {
-            Reason::Malformed | Reason::Tls => StatusCode::BAD_REQUEST,
-            Reason::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-            Reason::Overloaded => StatusCode::SERVICE_UNAVAILABLE,
-            Reason::Timeout => StatusCode::REQUEST_TIMEOUT,
-        };
-        // The request may be only half read, so the connection is no good for another.
-        (status, [(header::CONNECTION, "close")], self.why + "\n").into_response()
-    }
-}
-
 /// Counts and logs refusals.
-pub(super) struct Refusals {
+pub struct Refusals {
     pub counts: Family<[(&'static str, &'static str); 1], Counter>,
     throttle: Throttle,
 }

@@ -1,7 +1,7 @@
 //! The threads on which large reviews are judged.
 //!
-//! tokio's blocking pool would spread that work over ever new threads, and the allocator keeps for each thread the most
-//! that it ever needed.
+//! tokio's blocking pool would spread that work over ever new threads, and the allocator keeps for
+//! each thread the most memory that it ever needed.
 
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -10,7 +10,7 @@ use crate::text::printable;
 const MAX_FIELD_CHARS: usize = 253;
 
 #[derive(Default)]
-pub(super) struct Audit(Throttle);
+pub struct Audit(Throttle);
 
 impl Audit {
     pub fn record(&self, subject: &Subject<'_>, mode: Mode, answer: &Answer) {

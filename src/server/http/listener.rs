@@ -14,9 +14,9 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
-use super::certificates::{Certificates, provider};
 use super::connections::{Activity, Connections};
-use super::refusal::{Reason, Refusal, Refusals};
+use crate::server::certificates::{Certificates, provider};
+use crate::server::telemetry::{Reason, Refusal, Refusals};
 
 /// Both together stay under the common limit of 1,024 open files.
 const MAX_WEBHOOK_CONNECTIONS: usize = 512;
@@ -24,7 +24,8 @@ const MAX_ADMIN_CONNECTIONS: usize = 128;
 /// hyper's buffer for each connection, and so the limit on a request's headers.
 const BUFFER_BYTES: usize = 32 << 10;
 
-pub(super) struct Listener {
+/// One port, with or without TLS.
+pub struct Listener {
     socket: TcpListener,
     tls: Option<TlsAcceptor>,
     max_connections: usize,
@@ -51,7 +52,7 @@ impl Listener {
         })
     }
 
-    /// What this one refuses is no write, so it stays out of the metrics.
+    /// What this port refuses is not a write, so it stays out of the metrics.
     pub fn plain(socket: TcpListener) -> Self {
         Self {
             socket,
@@ -70,14 +71,13 @@ impl Listener {
             tokio::select! {
                 accepted = self.socket.accept() => match accepted {
                     Ok((stream, _)) => {
-                        let peer = Peer { router: router.clone(), shutdown: graceful.watcher() };
+                        let peer = Peer {
+                            router: router.clone(),
+                            shutdown: graceful.watcher(),
+                        };
                         connections.spawn(|activity| self.converse(stream, activity, peer));
                     }
-                    Err(error) => {
-                        // Out of file descriptors, most likely: trying again at once would spin.
-                        self.refusals.record(&Refusal::new(Reason::Overloaded, format!("cannot accept: {error}")));
-                        tokio::time::sleep(Duration::from_millis(50)).await;
-                    }
+                    Err(error) => self.pause_after(&error).await,
                 },
                 _ = sweep.tick() => connections.close_overdue(),
                 () = stop.cancelled() => break,
@@ -85,6 +85,13 @@ impl Listener {
         }
         drop(self.socket);
         graceful.shutdown().await;
+    }
+
+    /// The process is most likely out of file descriptors, so trying again at once would spin.
+    async fn pause_after(&self, error: &io::Error) {
+        let why = format!("cannot accept: {error}");
+        self.refusals.record(&Refusal::new(Reason::Overloaded, why));
+        tokio::time::sleep(Duration::from_millis(50)).await;
     }
 
     fn converse(
@@ -123,7 +130,7 @@ struct Peer {
 impl Peer {
     async fn speak_http(self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
         let mut http = http1::Builder::new();
-        // hyper's header timeout also cuts idle connections, so `Connections` keeps the time instead.
+        // hyper's header timeout also cuts idle connections, so `Connections` keeps the time.
         http.header_read_timeout(None).max_buf_size(BUFFER_BYTES);
         let connection =
             http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(self.router));

@@ -12,7 +12,7 @@ const RECORDS_PER_WINDOW: u8 = 10;
 /// Keys past this many in one window are not limited.
 const MAX_KEYS: usize = 20_000;
 
-pub(super) struct Throttle {
+pub struct Throttle {
     hasher: RandomState,
     window: Mutex<Window>,
 }
@@ -42,16 +42,17 @@ impl Default for Throttle {
 }
 
 impl Throttle {
-    /// If a record about `key` may be logged now: how many were left out since the last one.
+    /// How many records about `key` were left out since the last one, or `None` if this one must
+    /// be left out too.
     pub fn admit(&self, key: impl Hash) -> Option<u64> {
         let key = self.hasher.hash_one(key);
         let mut window = self.window.lock().unwrap_or_else(PoisonError::into_inner);
         if window.began.elapsed() >= WINDOW {
             window.began = Instant::now();
             // A count of suppressed records waits one window for a record to carry it.
-            window
-                .tallies
-                .retain(|_, tally| std::mem::take(&mut tally.logged) > 0 && tally.suppressed > 0);
+            let tallies = &mut window.tallies;
+            tallies.retain(|_, tally| tally.logged > 0 && tally.suppressed > 0);
+            tallies.values_mut().for_each(|tally| tally.logged = 0);
         }
         if window.tallies.len() >= MAX_KEYS && !window.tallies.contains_key(&key) {
             return Some(0);

@@ -1,0 +1,13 @@
+//! What the server tells its operator: the log and the metrics.
+
+mod audit;
+pub(crate) mod log;
+mod metrics;
+mod refusal;
+mod throttle;
+mod writes;
+
+pub(super) use audit::Audit;
+pub(super) use metrics::Metrics;
+pub(super) use refusal::{Reason, Refusal, Refusals};
+pub(super) use throttle::Throttle;
