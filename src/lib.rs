@@ -9,6 +9,7 @@ pub mod compare;
 pub mod json;
 pub mod judge;
 pub mod names;
+mod ownership;
 pub mod path;
 pub mod rules;
 pub mod stamp;

@@ -12,10 +12,13 @@ pub const STAMP_REQUEST_ANNOTATION: &str = "fixpoint.dev/stamp";
 /// The field manager of `fixpoint stamp`.
 pub const STAMP_MANAGER: &str = "fixpoint";
 
+/// The field manager of the dry runs by which `fixpoint doctor` asks the webhook for a sign of life.
+pub const DOCTOR_MANAGER: &str = "fixpoint-doctor";
+
 /// The field manager of wakes.
 pub const WAKE_MANAGER: &str = "fixpoint-wake";
 
-/// The group, kind and resource of everything that the shipped configurations keep from the webhook:
+/// The group, kind and resource of everything that the shipped configurations keep from the webhook by default:
 /// what is secret, what is meant to change all the time, and what is never stored.
 pub const NEVER_REVIEWED: &[(&str, &str, &str)] = &[
     ("", "Binding", "bindings"),
@@ -62,6 +65,11 @@ pub fn never_reviewed(group: &str, kind: &str) -> bool {
     NEVER_REVIEWED
         .iter()
         .any(|never| (never.0, never.1) == (group, kind))
+}
+
+/// Whether this is one of the kinds in [`NEVER_REVIEWED`] that the chart's `extraKinds` can opt in.
+pub(crate) fn is_reviewed_on_request(group: &str, kind: &str) -> bool {
+    group.is_empty() && matches!(kind, "Node" | "Pod")
 }
 
 /// Splits `apps/v1` into its group and version. The core group is empty.

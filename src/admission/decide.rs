@@ -1,51 +1,102 @@
-//! What each mode does with a verdict, and which writes are left alone.
+//! Takes a review from its exemptions through its verdict to its answer.
 
 use jiff::Timestamp;
 use serde_json::value::RawValue;
 
-use super::wire::Reply;
-use super::{Answer, Endpoint, Mode, Outcome, Review, message};
+use super::action::Action;
+use super::answer::{Answer, Outcome, Trace, WakeNeed};
+use super::exemption::Exemption;
+use super::message;
+use super::mode::{Endpoint, Mode};
+use super::review::Review;
+use super::user::User;
+use super::wire::{Denial, Reply};
 use crate::compare::{Class, Part};
 use crate::json::{Document, Node, Patch, Shape, Unreadable};
-use crate::judge::{Judgement, Verdict, Write, judge, set_stamp};
-use crate::names::{MODE_LABEL, never_reviewed};
-use crate::rules::{KindRules, Rulebook, Stamping};
+use crate::judge::{Evidence, Judgement, Verdict, Write, judge};
+use crate::names::{DOCTOR_MANAGER, WAKE_MANAGER};
+use crate::rules::{Budget, KindRules, PolicyMode, Rulebook};
+use crate::stamp::{self, StampScope, set_stamp};
+use crate::text::printable;
 
-#[derive(Debug, thiserror::Error)]
-pub(super) enum CannotJudge {
-    #[error("unknown operation {0:?}")]
-    Operation(String),
-    #[error("request.{0} is no object")]
-    NoObject(&'static str),
-    #[error("the object cannot be read: {0}")]
-    Unreadable(#[from] Unreadable),
+/// Everything but the review that an answer depends on.
+pub(crate) struct Context<'a> {
+    pub rulebook: &'a Rulebook,
+    pub now: Timestamp,
+    pub stamps: StampScope,
+    /// Gives what is remembered of the object with this uid. `None` if nothing ever is.
+    pub recall: Option<&'a dyn Fn(&str) -> Evidence>,
 }
 
-fn read<'a>(raw: Option<&'a RawValue>, field: &'static str) -> Result<Document<'a>, CannotJudge> {
-    let document = Document::from_raw(raw.ok_or(CannotJudge::NoObject(field))?)?;
-    if document.root().shape() == Shape::Object {
-        Ok(document)
-    } else {
-        Err(CannotJudge::NoObject(field))
-    }
+#[derive(Debug, thiserror::Error)]
+enum CannotJudge {
+    #[error("unknown operation {0:?}")]
+    Operation(String),
+    #[error("request.{0} is not an object")]
+    NotAnObject(&'static str),
+    #[error("the object cannot be read: {0}")]
+    Unreadable(#[from] Unreadable),
+    #[error(
+        "it would take too much work: too many rules or field managers for an object of this size"
+    )]
+    TooMuchWork,
+}
+
+/// An answer whose body has not been written yet.
+struct Decision {
+    answer: Answer,
+    reply: Reply,
 }
 
 impl Review<'_> {
-    pub(super) fn decide(
-        &self,
-        endpoint: Endpoint,
-        rulebook: &Rulebook,
-        now: Timestamp,
-    ) -> Result<Answer, CannotJudge> {
+    /// Judges the write as a replica does that has just started with `--stamp=all`. It has seen no
+    /// loop, so it stores what it could only guess to be needless. The same arguments always give the
+    /// same answer.
+    pub fn answer(&self, endpoint: Endpoint, rulebook: &Rulebook, now: Timestamp) -> Answer {
+        self.answer_in(
+            endpoint,
+            &Context {
+                rulebook,
+                now,
+                stamps: StampScope::All,
+                recall: None,
+            },
+        )
+    }
+
+    pub(crate) fn answer_in(&self, endpoint: Endpoint, context: &Context<'_>) -> Answer {
+        let mut decision = self
+            .decide(endpoint, context)
+            .unwrap_or_else(|cause| Decision::unjudged(&cause.to_string()));
+        if endpoint == Endpoint::Validate && decision.answer.mode.is_none() {
+            decision.answer.is_final = false;
+        }
+        if self.subject().dry_run && self.field_manager() == Some(DOCTOR_MANAGER) {
+            decision
+                .reply
+                .warnings
+                .push(message::sign_of_life(endpoint));
+        }
+        self.finish(decision)
+    }
+
+    /// Lets the write through untouched.
+    pub fn unjudged(&self, cause: &str) -> Answer {
+        self.finish(Decision::unjudged(cause))
+    }
+
+    fn finish(&self, Decision { answer, reply }: Decision) -> Answer {
+        Answer {
+            body: reply.into_body(&self.request.uid),
+            ..answer
+        }
+    }
+
+    fn decide(&self, endpoint: Endpoint, context: &Context<'_>) -> Result<Decision, CannotJudge> {
         let subject = self.subject();
-        let part = match subject.subresource {
-            _ if never_reviewed(subject.group, subject.kind) => {
-                return Ok(self.skip("this kind is never reviewed", None));
-            }
-            "" => Part::Main,
-            "status" => Part::Status,
-            _ => return Ok(self.skip("only the status subresource is reviewed", None)),
-        };
+        if let Some(exemption) = Exemption::of_request(&subject) {
+            return Ok(Decision::skipped(exemption.reason()));
+        }
         let stored = match subject.operation {
             "CREATE" => None,
             "UPDATE" => Some(read(self.request.old_object, "oldObject")?),
@@ -53,207 +104,300 @@ impl Review<'_> {
         };
         let sent = read(self.request.object, "object")?;
         let (stored, sent) = (stored.as_ref().map(Document::root), sent.root());
-        let rules = rulebook.for_kind(
+
+        let mut rules = context.rulebook.for_kind(
             subject.group,
             subject.version,
             subject.kind,
             subject.namespace,
         );
-        if let Some(answer) = self.leave_alone(endpoint, part, stored, sent, &rules) {
-            return Ok(answer);
+        rules.budget =
+            Budget::for_review(sent.text().len() + stored.map_or(0, |it| it.text().len()));
+        let case = Case::new(self, endpoint, stored, sent, &rules, context);
+        let decision = match Exemption::of_write(&subject, stored, sent, endpoint.mode(), &rules) {
+            Some(exemption) => case.leave_alone(exemption),
+            None if endpoint == Endpoint::Validate => case.validate(),
+            None => case.mutate()?,
+        };
+        if rules.budget.is_used_up() {
+            return Err(CannotJudge::TooMuchWork);
         }
+        Ok(decision)
+    }
+}
 
-        let field_manager = self
-            .request
-            .options
-            .as_ref()
-            .and_then(|options| options.field_manager.as_deref());
-        let field_manager = field_manager.filter(|manager| !manager.is_empty());
-        let mode = match endpoint.mode() {
-            Mode::Reject if is_kubernetes_itself(subject.user, field_manager) => Mode::Nullify,
-            mode => mode,
-        };
-        let write = Write {
-            stored,
-            sent,
-            part,
-            now,
-            field_manager,
-            due_needs_users_limit: mode == Mode::Reject,
-        };
-        let mut judgement = judge(write, &rules);
-        let is_to_deny = mode == Mode::Reject && judgement.verdict() == Verdict::Volatile;
+fn read<'a>(raw: Option<&'a RawValue>, field: &'static str) -> Result<Document<'a>, CannotJudge> {
+    let document = Document::from_raw(raw.ok_or(CannotJudge::NotAnObject(field))?)?;
+    if document.root().shape() != Shape::Object {
+        return Err(CannotJudge::NotAnObject(field));
+    }
+    Ok(document)
+}
 
-        if endpoint == Endpoint::Validate {
-            // Validation sees what will be stored, so a real change in any part counts, whatever the write was addressed to.
-            let whole = || {
-                judge(
-                    Write {
-                        part: Part::Whole,
-                        ..write
-                    },
-                    &rules,
-                )
-                .differences()
-                .worst()
-            };
-            return Ok(match is_to_deny && whole() == Some(Class::Volatile) {
-                true => {
-                    let reply = Reply {
-                        denial: Some(message::denial(&subject, &judgement)),
-                        ..Reply::default()
-                    };
-                    self.report(
-                        Outcome::Denied,
-                        message::summary(&judgement),
-                        &judgement,
-                        reply,
-                        sent.text().len(),
-                    )
-                }
-                false => self.skip("nothing to deny", None),
-            });
+/// One write, with the rules and the mode that apply to it.
+struct Case<'a> {
+    review: &'a Review<'a>,
+    endpoint: Endpoint,
+    mode: Mode,
+    write: Write<'a>,
+    rules: &'a KindRules<'a>,
+    is_by_kubernetes: bool,
+    /// The stored object's, if the server remembers objects.
+    uid: Option<std::borrow::Cow<'a, str>>,
+}
+
+impl<'a> Case<'a> {
+    fn new(
+        review: &'a Review<'a>,
+        endpoint: Endpoint,
+        stored: Option<Node<'a>>,
+        sent: Node<'a>,
+        rules: &'a KindRules<'a>,
+        context: &Context<'_>,
+    ) -> Self {
+        let subject = review.subject();
+        let user = User(subject.user);
+        let is_by_kubernetes = user.is_kubernetes_itself(review.field_manager());
+        let mode = match (rules.mode(), endpoint.mode()) {
+            (Some(PolicyMode::Audit), _) => Mode::Audit,
+            (Some(PolicyMode::Nullify), _) => Mode::Nullify,
+            (_, Mode::Reject) if is_by_kubernetes => Mode::Nullify,
+            (_, mode) => mode,
+        };
+        let uid = context
+            .recall
+            .and(stored)
+            .and_then(|stored| stored.string_at(&["metadata", "uid"]));
+        let evidence = context
+            .recall
+            .zip(uid.as_deref())
+            .map(|(recall, uid)| recall(uid));
+
+        let mut write = Write::new(stored, sent, subject.part(), context.now);
+        write.field_manager = review.field_manager();
+        write.due_needs_users_limit = mode == Mode::Reject;
+        write.evidence = Some(evidence.unwrap_or_default());
+        write.stamps = context.stamps;
+        write.is_by_service_account = user.is_service_account();
+        Self {
+            review,
+            endpoint,
+            mode,
+            write,
+            rules,
+            is_by_kubernetes,
+            uid,
         }
-
-        let is_enforced = mode != Mode::Audit && !is_to_deny;
-        let patch = if is_enforced {
-            judgement.enforcing_patch()?
-        } else {
-            judgement.observing_patch()
-        };
-        let (verdict, summary) = (judgement.verdict(), message::summary(&judgement));
-        let is_needless = matches!(verdict, Verdict::Spelling | Verdict::Volatile);
-        let is_person = !subject.user.starts_with("system:");
-        let warning = match verdict {
-            _ if is_needless && mode == Mode::Audit => {
-                Some(format!("would hold this {}-only write", verdict.as_str()))
-            }
-            _ if is_needless && is_enforced && is_person => {
-                Some(format!("held this {}-only write", verdict.as_str()))
-            }
-            Verdict::Due if mode == Mode::Audit || is_person => {
-                Some("stored this volatile-only write because it was due".into())
-            }
-            _ => None,
-        };
-        let reply = Reply {
-            patch: patch.into_json(),
-            warning: warning.map(|what| format!("fixpoint {what}: {summary}")),
-            ..Reply::default()
-        };
-        let held_bytes = if is_needless && is_enforced {
-            sent.text().len()
-        } else {
-            0
-        };
-        Ok(self.report(
-            Outcome::Judged(verdict),
-            summary,
-            &judgement,
-            reply,
-            held_bytes,
-        ))
     }
 
-    /// The answer for an object that is being deleted, or whose own label takes it out of this mode.
-    fn leave_alone(
-        &self,
-        endpoint: Endpoint,
-        part: Part,
-        stored: Option<Node<'_>>,
-        sent: Node<'_>,
-        rules: &KindRules<'_>,
-    ) -> Option<Answer> {
-        let [stored_metadata, sent_metadata] =
-            [stored, Some(sent)].map(|object| object?.get("metadata"));
-        let is_deleting = |metadata: Option<Node<'_>>| {
-            metadata
-                .and_then(|metadata| metadata.get("deletionTimestamp"))
-                .is_some_and(|time| !time.is_empty())
-        };
-        // On create the API server discards a deletionTimestamp.
-        if stored.is_some() && (is_deleting(stored_metadata) || is_deleting(sent_metadata)) {
-            return Some(self.skip("the object is being deleted", None));
-        }
-        let [stored_label, sent_label] = [stored_metadata, sent_metadata]
-            .map(|metadata| metadata?.string_at(&["labels", MODE_LABEL]));
-        let label = if part == Part::Status {
-            &stored_label
-        } else {
-            &sent_label
-        }
-        .as_deref();
-        let mode = endpoint.mode().as_str();
-        // The API server calls an entry when either revision has its label, so also for the write that changes the label.
-        let is_leaving =
-            self.request.namespace.is_empty() && stored_label.is_some() && label != Some(mode);
-        if is_leaving && Mode::ALL.iter().any(|other| label == Some(other.as_str())) {
-            return Some(self.skip("the object's label names another mode", None));
-        }
-        if label != Some("off") && !is_leaving {
-            return None;
+    fn leave_alone(&self, exemption: Exemption) -> Decision {
+        let mut decision = Decision::skipped(exemption.reason());
+        if self.endpoint == Endpoint::Validate {
+            return decision;
         }
         let mut patch = Patch::default();
-        if endpoint != Endpoint::Validate
-            && part == Part::Main
-            && rules.stamping() != Stamping::Copied
+        if exemption == Exemption::RbacHousekeeping {
+            // An update built from scratch lacks the stamp, and that would be a change too.
+            let stored_stamp = self.write.stored.and_then(stamp::carried);
+            if stamp::carried(self.write.sent).is_none() {
+                set_stamp(&mut patch, self.write.sent, stored_stamp.as_deref());
+            }
+        } else if exemption.is_opt_out() && stamp::carried(self.write.sent).is_some() {
+            patch = judge(self.write, self.rules).unstamping_patch();
+        }
+        decision.reply.patch = patch.into_json();
+        decision
+    }
+
+    fn mutate(&self) -> Result<Decision, CannotJudge> {
+        let mut judgement = judge(self.write, self.rules);
+        if self.is_wake(&judgement) {
+            return Ok(Decision::skipped(Exemption::Wake.reason()));
+        }
+        let verdict = judgement.verdict();
+        let action = Action::of(self.mode, verdict);
+        let patch = if self.mode == Mode::Audit || action == Action::AwaitValidation {
+            judgement.observing_patch()
+        } else {
+            judgement.enforcing_patch()?
+        };
+
+        let mut decision = self.report(Outcome::Judged(verdict), action, &judgement);
+        decision.reply.patch = patch.into_json();
+        let reads_warnings =
+            self.mode == Mode::Audit || User(self.review.subject().user).is_person();
+        if reads_warnings {
+            decision.reply.warnings.extend(message::warning(
+                action,
+                verdict,
+                &decision.answer.summary,
+            ));
+        }
+        if action == Action::Pass
+            && let Some(rewrites) = message::rewrites(&judgement)
         {
-            set_stamp(&mut patch, sent, None);
+            decision.predict(rewrites);
         }
-        Some(self.skip("the object has opted out", patch.into_json()))
+        // A volatile write can fall due between the two calls, so the second one reports both.
+        decision.answer.is_final =
+            self.mode != Mode::Reject || !matches!(verdict, Verdict::Volatile | Verdict::Due);
+        decision.answer.trace = self.trace(action, &judgement);
+        Ok(decision)
     }
 
-    fn skip(&self, why: &str, patch: Option<String>) -> Answer {
-        self.reply(
-            Outcome::Skipped,
-            why.into(),
-            Reply {
-                patch,
-                ..Reply::default()
+    /// A wake changes nothing but `managedFields`. Any other write under its name is judged.
+    fn is_wake(&self, judgement: &Judgement<'_>) -> bool {
+        self.write.field_manager == Some(WAKE_MANAGER)
+            && judgement.differences().worst().is_none()
+            && self
+                .write
+                .stored
+                .is_some_and(|stored| stamp::carried(stored) == stamp::carried(self.write.sent))
+    }
+
+    fn validate(&self) -> Decision {
+        let nothing_to_deny = || Decision::skipped("nothing to deny");
+        if self.mode != Mode::Reject {
+            return nothing_to_deny();
+        }
+        let judgement = judge(self.write, self.rules);
+        match judgement.verdict() {
+            Verdict::Volatile => {}
+            Verdict::Due => {
+                return self.report(Outcome::Judged(Verdict::Due), Action::Pass, &judgement);
+            }
+            _ => return nothing_to_deny(),
+        }
+        // Validation sees what will be stored, so a real change in any part counts, whatever the
+        // write was addressed to.
+        let whole = judge(
+            Write {
+                part: Part::Whole,
+                ..self.write
             },
-        )
+            self.rules,
+        );
+        if whole.differences().worst() != Some(Class::Volatile) {
+            return self.report(Outcome::Judged(whole.verdict()), Action::Pass, &whole);
+        }
+        let mut decision = self.report(Outcome::Denied, Action::Deny, &judgement);
+        let message = message::denial(&self.review.subject(), &judgement);
+        decision.reply.denial = Some(Denial::forbidden(message));
+        decision
     }
 
-    fn report(
-        &self,
-        outcome: Outcome,
-        summary: String,
-        judgement: &Judgement<'_>,
-        mut reply: Reply,
-        held_bytes: usize,
-    ) -> Answer {
-        // A second invocation finds a held write identical, and the API server logs an annotation that changes.
-        if outcome != Outcome::Judged(Verdict::Identical) {
-            reply
-                .audit_annotations
-                .insert("verdict", outcome.as_str().into());
-            reply
-                .audit_annotations
-                .extend((!summary.is_empty()).then(|| ("changed", summary.clone())));
+    fn report(&self, outcome: Outcome, action: Action, judgement: &Judgement<'_>) -> Decision {
+        let mut decision = Decision::new(outcome, message::summary(judgement));
+        // A second invocation finds a held write identical, and the API server logs an error for an
+        // annotation that changes.
+        if action != Action::Unchanged {
+            decision.annotate("verdict", outcome.as_str().into());
+            decision.annotate("changed", decision.answer.summary.clone());
         }
-        Answer {
-            held_bytes,
-            manager: judgement.manager().map(String::from),
-            ..self.reply(outcome, summary, reply)
+        let answer = &mut decision.answer;
+        answer.action = action;
+        answer.mode = Some(self.mode);
+        answer.manager = judgement.manager().map(String::from);
+        answer.is_on_evidence = judgement.is_on_evidence();
+        if matches!(action, Action::Hold | Action::Deny) {
+            answer.held_bytes = self.write.sent.text().len();
+        }
+        decision
+    }
+
+    fn trace(&self, action: Action, judgement: &Judgement<'_>) -> Option<Trace> {
+        let uid = self.uid.as_deref()?;
+        let version_of = |object: Node<'a>| object.string_at(&["metadata", "resourceVersion"]);
+        let version = version_of(self.write.stored?)?;
+        // An update of an outdated revision is reviewed, and only then refused with a conflict.
+        let will_conflict = version_of(self.write.sent).is_some_and(|sent| sent != version);
+        if self.review.subject().dry_run || will_conflict || action == Action::AwaitValidation {
+            return None;
+        }
+        let evidence = judgement.next_evidence()?;
+        let wake = match action {
+            Action::Hold => self.wake_for_held(judgement),
+            _ if evidence.is_empty() => WakeNeed::Reset,
+            _ => WakeNeed::Stored,
+        };
+        Some(Trace {
+            uid: uid.into(),
+            resource_version: version.into(),
+            evidence,
+            wake,
+        })
+    }
+
+    fn wake_for_held(&self, judgement: &Judgement<'_>) -> WakeNeed {
+        let touches_status = || {
+            judgement
+                .differences()
+                .iter()
+                .any(|difference| difference.keys().next() == Some("status"))
+        };
+        if self.is_by_kubernetes || !self.rules.wakes() {
+            WakeNeed::Unwanted
+        } else if self.write.part == Part::Status {
+            WakeNeed::Owed
+        } else if touches_status() {
+            WakeNeed::NoStatusSubresource
+        } else {
+            WakeNeed::Unwanted
         }
     }
 }
 
-/// Nobody who reads a denial can fix these, and they would retry for ever. To pose as one gains a writer only
-/// `nullify`, so the field manager's word is enough.
-fn is_kubernetes_itself(user: &str, field_manager: Option<&str>) -> bool {
-    const COMPONENTS: [&str; 6] = [
-        "kube-controller-manager",
-        "cloud-controller-manager",
-        "kube-scheduler",
-        "kube-proxy",
-        "kubelet",
-        "apiserver",
-    ];
-    user.starts_with("system:serviceaccount:kube-system:")
-        || user.starts_with("system:node:")
-        || [user.strip_prefix("system:"), field_manager]
-            .into_iter()
-            .flatten()
-            .any(|name| COMPONENTS.contains(&name))
+impl Decision {
+    /// Lets the write through as it was sent.
+    fn new(outcome: Outcome, summary: String) -> Self {
+        let answer = Answer {
+            body: Vec::new(),
+            outcome,
+            action: Action::Pass,
+            mode: None,
+            is_final: true,
+            is_on_evidence: false,
+            held_bytes: 0,
+            manager: None,
+            summary,
+            trace: None,
+        };
+        Self {
+            answer,
+            reply: Reply::default(),
+        }
+    }
+
+    fn skipped(reason: &str) -> Self {
+        Self::new(Outcome::Skipped, reason.into())
+    }
+
+    fn unjudged(cause: &str) -> Self {
+        let cause = printable(cause, 200);
+        let mut decision = Self::new(Outcome::Unjudged, cause.clone());
+        decision.annotate("verdict", Outcome::Unjudged.as_str().into());
+        decision.annotate("cause", cause);
+        decision
+    }
+
+    /// Adds an annotation to the API server's audit log, unless it is empty.
+    fn annotate(&mut self, key: &'static str, value: String) {
+        if !value.is_empty() {
+            self.reply.audit_annotations.insert(key, value);
+        }
+    }
+
+    /// Says, in `audit`, what `nullify` would store otherwise than it was sent.
+    fn predict(&mut self, rewrites: String) {
+        self.reply
+            .warnings
+            .push(format!("fixpoint would store this write with {rewrites}"));
+        let separator = if self.answer.summary.is_empty() {
+            ""
+        } else {
+            "; "
+        };
+        self.answer.summary += &format!("{separator}would store {rewrites}");
+        self.annotate("would-store", rewrites);
+    }
 }

@@ -1,12 +1,13 @@
-//! What people read: denials, warnings and summaries. All text from a request passes through `printable`.
+//! What people read: denials, warnings and summaries. All text from a request passes through
+//! `printable`.
 
-use std::fmt::Write;
-
-use super::Subject;
-use crate::compare::Difference;
+use super::action::Action;
+use super::mode::Endpoint;
+use super::review::Subject;
+use crate::compare::{Difference, Nature};
 use crate::json::Node;
-use crate::judge::{Cause, Judgement};
-use crate::rules::Source;
+use crate::judge::{Cause, Judgement, Verdict};
+use crate::rules::CompiledRule;
 use crate::text::printable;
 
 const MAX_DENIED_FIELDS: usize = 5;
@@ -30,109 +31,163 @@ pub(super) fn summary(judgement: &Judgement<'_>) -> String {
         Some(Cause::Stamp) => return "stamp requested".into(),
         None => {}
     }
-    let mut deciding = deciding(judgement);
-    let Some(first) = deciding.next() else {
+    let deciding = deciding(judgement);
+    // What only comes along with a move says less than the move.
+    let Some(first) = deciding
+        .clone()
+        .min_by_key(|it| it.nature() == Nature::WithMoveIn)
+    else {
         return String::new();
     };
-    let mut summary = printable(&first.path(), MAX_PATH_CHARS);
-    if first.is_reordering() {
-        summary.push_str(" reordered");
-    }
-    // Writing to a `String` cannot fail.
-    if let Some(rule) = first.rule() {
-        _ = write!(
-            summary,
-            " ({})",
-            printable(&rule.source().name, MAX_NAME_CHARS)
-        );
-    }
-    if let others @ 1.. = deciding.count() {
-        _ = write!(summary, " and {others} more");
-    }
-    summary
+    let verb = match first.nature() {
+        Nature::Reordering => "reordered",
+        Nature::Dropped => "left out",
+        _ => "",
+    };
+    one_of_several(
+        &first.path_without_values(),
+        verb,
+        first.rule(),
+        deciding.count(),
+    )
 }
 
+/// What a real write would store otherwise than it was sent, with no values.
+pub(super) fn rewrites(judgement: &Judgement<'_>) -> Option<String> {
+    let dropped = judgement
+        .differences()
+        .iter()
+        .filter(|it| it.nature() == Nature::Dropped);
+    let count = dropped.clone().count() + judgement.rewrites().len();
+    if let Some(first) = dropped.clone().next() {
+        return Some(one_of_several(
+            &first.path_without_values(),
+            "kept",
+            first.rule(),
+            count,
+        ));
+    }
+    // kubectl's copy of the manifest is respelt only along with a field, which says more.
+    let first = judgement
+        .rewrites()
+        .iter()
+        .min_by_key(|it| it.rule.path().starts_with("metadata"))?;
+    Some(one_of_several(
+        &first.path(judgement.sent()),
+        first.verb(),
+        Some(first.rule),
+        count,
+    ))
+}
+
+/// Such as `spec.hosts reordered (policy/widgets) and 2 more`.
+fn one_of_several(path: &str, verb: &str, rule: Option<&CompiledRule>, count: usize) -> String {
+    let mut line = printable(path, MAX_PATH_CHARS);
+    if !verb.is_empty() {
+        line.extend([" ", verb]);
+    }
+    if let Some(rule) = rule {
+        line.extend([" (", &printable(&rule.source().name, MAX_NAME_CHARS), ")"]);
+    }
+    if count > 1 {
+        line.push_str(&format!(" and {} more", count - 1));
+    }
+    line
+}
+
+pub(super) fn warning(action: Action, verdict: Verdict, summary: &str) -> Option<String> {
+    let what = match (action, verdict) {
+        (Action::Report, _) => format!("would hold this {}-only write", verdict.as_str()),
+        (Action::Hold, _) => format!("held this {}-only write", verdict.as_str()),
+        (_, Verdict::Due) => "stored this volatile-only write because it was due".into(),
+        _ => return None,
+    };
+    Some(format!("fixpoint {what}: {summary}"))
+}
+
+/// The warning by which `fixpoint doctor` knows that an entry answers. The API server drops a
+/// repeated warning, so each entry has its own.
+pub(super) fn sign_of_life(endpoint: Endpoint) -> String {
+    let verb = if endpoint == Endpoint::Validate {
+        "validated"
+    } else {
+        "answered"
+    };
+    format!("fixpoint {verb} in {} mode", endpoint.mode().as_str())
+}
+
+/// It shows values, which the author of the controller needs.
 pub(super) fn denial(subject: &Subject<'_>, judgement: &Judgement<'_>) -> String {
-    let name = |parts: &[&str], separator| {
-        printable(
-            &parts
-                .iter()
-                .copied()
-                .filter(|part| !part.is_empty())
-                .collect::<Vec<_>>()
-                .join(separator),
-            MAX_NAME_CHARS,
-        )
-    };
-    let aside = |label, text: &str| {
-        if text.is_empty() {
-            String::new()
-        } else {
-            format!(" ({label}{})", name(&[text], ""))
-        }
-    };
-    let (kind, object) = (
-        name(&[subject.kind, subject.group], "."),
-        name(&[subject.namespace, subject.name], "/"),
-    );
+    let kind = joined(&[subject.kind, subject.group], ".");
+    let object = joined(&[subject.namespace, subject.name], "/");
+    let subresource = aside("", subject.subresource);
+    let user = printable(subject.user, MAX_NAME_CHARS);
+    let manager = aside("manager ", judgement.manager().unwrap_or_default());
     let mut lines = vec![
         "volatile-only write".into(),
-        format!(
-            "  object:  {kind} {object}{}",
-            aside("", subject.subresource)
-        ),
-        format!(
-            "  writer:  {}{}",
-            name(&[subject.user], ""),
-            aside("manager ", judgement.manager().unwrap_or_default())
-        ),
+        format!("  object:  {kind} {object}{subresource}"),
+        format!("  writer:  {user}{manager}"),
     ];
 
-    let mut deciding = deciding(judgement);
-    let mut sources: Vec<&Source> = Vec::new();
-    for (index, difference) in deciding.by_ref().take(MAX_DENIED_FIELDS).enumerate() {
-        let show = |value: Option<Node<'_>>| {
-            printable(value.map_or("(absent)", Node::text), MAX_VALUE_CHARS)
-        };
-        let change = match difference.is_reordering() {
-            true => "reordered".into(),
-            false => format!(
-                "{} -> {}",
-                show(difference.stored()),
-                show(difference.sent())
-            ),
-        };
+    let shown: Vec<_> = deciding(judgement).take(MAX_DENIED_FIELDS).collect();
+    for (index, difference) in shown.iter().enumerate() {
         let label = if index == 0 { "changed:" } else { "" };
-        lines.push(format!(
-            "  {label:8} {}  {change}",
-            printable(&difference.path(), MAX_PATH_CHARS)
-        ));
-        sources.extend(
-            difference
-                .rule()
-                .map(|rule| rule.source())
-                .filter(|new| sources.iter().all(|known| known.name != new.name)),
-        );
+        let path = printable(&difference.path(), MAX_PATH_CHARS);
+        lines.push(format!("  {label:8} {path}  {}", change(*difference)));
     }
-    if let others @ 1.. = deciding.count() {
+    let others = deciding(judgement).count() - shown.len();
+    if others > 0 {
         lines.push(format!("           and {others} more"));
     }
-    lines.push(format!(
-        "  rule:    {}",
-        name(
-            &sources
-                .iter()
-                .map(|source| &*source.name)
-                .collect::<Vec<_>>(),
-            ", "
-        )
-    ));
-    let fix = sources
-        .first()
-        .and_then(|source| source.fix.as_deref())
-        .unwrap_or("write this field only when something else changes");
-    lines.push(format!(
-        "  fix:     {fix}; or mark it `treatAs: significant`; or use mode=nullify"
-    ));
+
+    let rules: Vec<_> = shown
+        .iter()
+        .filter_map(|difference| difference.rule())
+        .collect();
+    let mut sources = Vec::new();
+    for rule in &rules {
+        let source = rule.source().name.as_str();
+        if !sources.contains(&source) {
+            sources.push(source);
+        }
+    }
+    lines.push(format!("  rule:    {}", joined(&sources, ", ")));
+    if let Some(rule) = rules.first() {
+        lines.push(format!(
+            "  fix:     {}; or mark it `treatAs: significant`; or use mode=nullify",
+            rule.fix()
+        ));
+    }
     lines.join("\n")
+}
+
+fn change(difference: Difference<'_>) -> String {
+    if difference.is_reordering() {
+        return "reordered".into();
+    }
+    let show =
+        |value: Option<Node<'_>>| printable(value.map_or("(absent)", Node::text), MAX_VALUE_CHARS);
+    format!(
+        "{} -> {}",
+        show(difference.stored()),
+        show(difference.sent())
+    )
+}
+
+/// The parts that are not empty, as one printable name.
+fn joined(parts: &[&str], separator: &str) -> String {
+    let parts: Vec<_> = parts
+        .iter()
+        .copied()
+        .filter(|part| !part.is_empty())
+        .collect();
+    printable(&parts.join(separator), MAX_NAME_CHARS)
+}
+
+/// The text in parentheses after a space, unless it is empty.
+fn aside(label: &str, text: &str) -> String {
+    if text.is_empty() {
+        return String::new();
+    }
+    format!(" ({label}{})", printable(text, MAX_NAME_CHARS))
 }

@@ -71,10 +71,40 @@ pub(super) struct WriteOptions {
 #[derive(Default)]
 pub(super) struct Reply {
     pub patch: Option<String>,
-    pub denial: Option<String>,
-    /// One line: kubectl drops a warning that has two.
-    pub warning: Option<String>,
+    pub denial: Option<Denial>,
+    /// Each is one line: kubectl drops a warning that has two.
+    pub warnings: Vec<String>,
     pub audit_annotations: BTreeMap<&'static str, String>,
+}
+
+/// The `Status` that the client gets.
+#[derive(Serialize)]
+pub(super) struct Denial {
+    status: &'static str,
+    code: u16,
+    reason: &'static str,
+    message: String,
+}
+
+impl Denial {
+    pub fn forbidden(message: String) -> Self {
+        Self {
+            status: "Failure",
+            code: 403,
+            reason: "Forbidden",
+            message,
+        }
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn invalid(message: String) -> Self {
+        Self {
+            status: "Failure",
+            code: 400,
+            reason: "BadRequest",
+            message,
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -83,9 +113,9 @@ struct Response<'a> {
     uid: &'a str,
     allowed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    status: Option<serde_json::Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    warnings: Option<[String; 1]>,
+    status: Option<Denial>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     audit_annotations: BTreeMap<&'static str, String>,
 }
@@ -97,8 +127,8 @@ impl Reply {
         let response = Response {
             uid,
             allowed: self.denial.is_none(),
-            status: self.denial.map(|message| serde_json::json!({"status": "Failure", "code": 403, "reason": "Forbidden", "message": message})),
-            warnings: self.warning.map(|warning| [warning]),
+            status: self.denial,
+            warnings: self.warnings,
             audit_annotations: self.audit_annotations,
         };
         // Strings and maps of strings always serialize.

@@ -1,7 +1,6 @@
 //! What a comparison found, and where.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use super::pairing::name_of;
 use crate::json::Node;
@@ -17,10 +16,12 @@ pub enum Class {
     Volatile,
     /// A volatile value that has been held long enough.
     Due,
+    /// A real change.
     Significant,
 }
 
 impl Class {
+    /// As logs and reports spell it.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Spelling => "spelling",
@@ -31,10 +32,39 @@ impl Class {
     }
 }
 
+/// What kind of change a difference is, where that matters beyond its class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Nature {
+    Plain,
+    /// A list's items changed places.
+    Reordering,
+    /// An empty list came or went, and no rule says that it is optional.
+    EmptyList,
+    /// A time changed that no rule names.
+    MovedTime,
+    /// The write left out a sticky field, or emptied it.
+    Dropped,
+    /// A field moved into a transient value.
+    MoveIn,
+    /// A condition's reason, message or time changed with such a move.
+    WithMoveIn,
+    /// A field left a transient value, or changed with one that did.
+    MoveOut,
+}
+
 #[derive(Debug)]
 pub(super) enum Step<'a> {
     Key(Cow<'a, str>),
     Item(usize),
+}
+
+impl Step<'_> {
+    pub fn key(&self) -> Option<&str> {
+        match self {
+            Self::Key(key) => Some(key),
+            Self::Item(_) => None,
+        }
+    }
 }
 
 /// A place where the revisions are not the same bytes. Places share their parents, so that many differences
@@ -52,7 +82,7 @@ pub(super) struct Record<'r> {
     pub place: usize,
     pub class: Class,
     pub rule: Option<&'r CompiledRule>,
-    pub is_reordering: bool,
+    pub nature: Nature,
 }
 
 /// Every difference between two revisions.
@@ -63,6 +93,7 @@ pub struct Differences<'a, 'r> {
 }
 
 impl Differences<'_, '_> {
+    /// In the order of the walk: `metadata` first, then the other keys in their order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Difference<'_>> + Clone {
         self.records.iter().map(|record| Difference {
             places: &self.places,
@@ -70,23 +101,35 @@ impl Differences<'_, '_> {
         })
     }
 
+    /// The class that decides the write. `None` if there is no difference.
     pub fn worst(&self) -> Option<Class> {
         self.records.iter().map(|record| record.class).max()
     }
 
-    pub(crate) fn mark_due(&mut self, mut is_due: impl FnMut(Difference<'_>) -> bool) {
+    /// Gives the class `to` to each difference of the class `from` that passes the test.
+    pub(crate) fn reclassify(
+        &mut self,
+        from: Class,
+        to: Class,
+        test: impl Fn(Difference<'_>) -> bool,
+    ) {
         for record in self
             .records
             .iter_mut()
-            .filter(|record| record.class == Class::Volatile)
+            .filter(|record| record.class == from)
         {
-            if is_due(Difference {
+            if test(Difference {
                 places: &self.places,
                 record,
             }) {
-                record.class = Class::Due;
+                record.class = to;
             }
         }
+    }
+
+    pub(crate) fn of_class(&self, class: Class) -> impl Iterator<Item = Difference<'_>> + Clone {
+        self.iter()
+            .filter(move |difference| difference.class() == class)
     }
 }
 
@@ -99,6 +142,7 @@ pub struct Difference<'a> {
 }
 
 impl<'a> Difference<'a> {
+    /// How much the difference matters.
     pub fn class(self) -> Class {
         self.record.class
     }
@@ -106,12 +150,18 @@ impl<'a> Difference<'a> {
     /// The rule that decided the class. A significant difference has one if a `significant` or `ordered` rule
     /// covers it, or if it went beyond what a `volatile` rule takes.
     pub fn rule(self) -> Option<&'a CompiledRule> {
-        self.record.rule
+        let is_mere_guess =
+            self.nature() == Nature::MovedTime && self.class() == Class::Significant;
+        self.record.rule.filter(|_| !is_mere_guess)
     }
 
     /// Whether this is a list whose items changed places. Changes inside them are further differences.
     pub fn is_reordering(self) -> bool {
-        self.record.is_reordering
+        self.nature() == Nature::Reordering
+    }
+
+    pub(crate) fn nature(self) -> Nature {
+        self.record.nature
     }
 
     /// `None` if the value appeared.
@@ -126,20 +176,39 @@ impl<'a> Difference<'a> {
 
     /// For people, such as `status.conditions[type=Ready].message`.
     pub fn path(self) -> String {
+        self.path_naming_items_of(|_| true)
+    }
+
+    /// For logs, which hold no values: an item's name could be a secret, so it is given by its
+    /// index. Only a condition is still named by its type.
+    pub(crate) fn path_without_values(self) -> String {
+        self.path_naming_items_of(|list| list.eq_ignore_ascii_case("conditions"))
+    }
+
+    fn path_naming_items_of(self, names_items_of: impl Fn(&str) -> bool) -> String {
         let mut path = String::new();
+        let mut list = "";
         for place in self.places_from_root() {
-            // Writing to a `String` cannot fail.
-            _ = match &place.step {
-                Step::Key(key) => write_key(&mut path, key, place.parent.is_none()),
-                Step::Item(index) => match place.sent.or(place.stored).and_then(name_of) {
-                    Some((key, value)) => {
-                        write!(path, "[{key}={}]", value.as_str().unwrap_or_default())
-                    }
-                    None => write!(path, "[{index}]"),
-                },
-            };
+            match &place.step {
+                Step::Key(key) => write_key(&mut path, key),
+                Step::Item(index) => {
+                    let item = place.sent.or(place.stored).filter(|_| names_items_of(list));
+                    path.push_str(&match item.and_then(name_of) {
+                        Some((key, name)) => {
+                            format!("[{key}={}]", name.as_str().unwrap_or_default())
+                        }
+                        None => format!("[{index}]"),
+                    });
+                }
+            }
+            list = place.step.key().unwrap_or_default();
         }
         path
+    }
+
+    /// The keys on the way here, from the root of the object.
+    pub(crate) fn keys(self) -> impl Iterator<Item = &'a str> {
+        self.places_from_root().filter_map(|place| place.step.key())
     }
 
     /// For a rule, such as `status.conditions[*].message`.
@@ -154,6 +223,11 @@ impl<'a> Difference<'a> {
     /// The stored value and those around it, innermost first.
     pub(crate) fn stored_outwards(self) -> impl Iterator<Item = Node<'a>> {
         self.places_outwards().filter_map(|place| place.stored)
+    }
+
+    /// The sent value and those around it, innermost first.
+    pub(crate) fn sent_outwards(self) -> impl Iterator<Item = Node<'a>> {
+        self.places_outwards().filter_map(|place| place.sent)
     }
 
     fn places_outwards(self) -> impl Iterator<Item = &'a Place<'a>> {

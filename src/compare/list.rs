@@ -2,14 +2,16 @@
 
 use std::borrow::Cow;
 
-use super::difference::Step;
+use super::comparison::Comparison;
+use super::difference::{Class, Nature, Step};
+use super::encoder::Detail;
 use super::pairing::{Order, name_of, pair};
-use super::{Class, Comparison, Detail};
+use super::rewrite::Rewrite;
 use crate::json::{Edit, Node, Shape, splice};
-use crate::rules::{CompiledRule, Scope, Tier, Treatment};
+use crate::rules::{CompiledRule, Scope, Treatment};
 use crate::value::{Decimal, Quantity};
 
-/// What an item sorts by first, so that people find a sorted list sorted. Its encoding breaks ties.
+/// What an item sorts by first, so that people find a sorted list sorted.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Headline<'a> {
     Number(Decimal),
@@ -17,133 +19,141 @@ enum Headline<'a> {
     None,
 }
 
-impl<'a, 'r> Comparison<'a, 'r> {
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SortKey<'a> {
+    headline: Headline<'a>,
+    /// Breaks ties.
+    encoding: Vec<u8>,
+}
+
+impl<'a, 'r> Comparison<'a, 'r, '_> {
     pub(super) fn lists(&mut self, stored_list: Node<'a>, sent_list: Node<'a>, scope: &Scope<'r>) {
-        let (stored, sent): (Vec<_>, Vec<_>) =
-            (stored_list.items().collect(), sent_list.items().collect());
-        let rule = scope.order();
-        let order = match rule.map(|rule| &rule.treatment) {
-            Some(Treatment::Unordered) => Order::Spelling,
-            Some(Treatment::Permutable) => Order::Volatile,
-            _ => Order::Significant,
+        let stored: Vec<_> = stored_list.items().collect();
+        let sent: Vec<_> = sent_list.items().collect();
+        let rule = scope.order(sent_list);
+        let bytes = stored_list.text().len() + sent_list.text().len();
+        let partners = if bytes <= self.pairing_bytes_left {
+            self.pairing_bytes_left -= bytes;
+            pair(&stored, &sent, Order::by(rule), scope, &mut self.encoder)
+        } else {
+            let by_position = |index| (index < stored.len()).then_some(index);
+            (0..sent.len()).map(by_position).collect()
         };
-        let partners = match self
-            .pairing_budget
-            .checked_sub(stored_list.text().len() + sent_list.text().len())
-        {
-            Some(left) => {
-                self.pairing_budget = left;
-                pair(&stored, &sent, order, scope, &mut self.encoder)
-            }
-            None => (0..sent.len())
-                .map(|index| (index < stored.len()).then_some(index))
-                .collect(),
-        };
-        let (first_edit, significant_before) = (self.edits.len(), self.significant_count);
+        let first_edit = self.findings.edits.len();
+        let significant_before = self.significant_count;
 
         let is_reordered = !partners.iter().flatten().is_sorted();
         if is_reordered {
-            let (class, rule) = match order {
-                Order::Spelling => (Class::Spelling, rule),
-                _ if self.encoder.is_wholly_volatile(sent_list, scope) => {
-                    (Class::Volatile, scope.volatile())
-                }
-                Order::Volatile => (Class::Volatile, rule),
-                Order::Significant => (Class::Significant, rule.or(scope.significant())),
-            };
-            self.record(class, rule, true);
+            self.record_reordering(sent_list, rule, scope);
         }
-        let mut is_paired = vec![false; stored.len()];
-        for (index, (item, partner)) in sent.iter().zip(&partners).enumerate() {
-            partner
-                .iter()
-                .for_each(|&partner| is_paired[partner] = true);
-            self.child(
-                Step::Item(index),
-                partner.map(|partner| stored[partner]),
-                Some(*item),
-                scope,
-                false,
-            );
-        }
-        for (index, item) in stored
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| !is_paired[*index])
-        {
-            self.child(Step::Item(index), Some(*item), None, scope, false);
-        }
+        self.items(&stored, &sent, &partners, scope);
 
         let has_same_items = stored.len() == sent.len() && partners.iter().all(Option::is_some);
         if !has_same_items || self.significant_count > significant_before {
             self.sort(sent_list, scope, first_edit);
-        } else if is_reordered && unordered(scope).is_some() {
+        } else if is_reordered && let Some(rule) = rule_to_reorder(sent_list, scope) {
             let mut in_stored_order: Vec<_> = partners.into_iter().zip(sent).collect();
             in_stored_order.sort_unstable_by_key(|(partner, _)| *partner);
+            let items = in_stored_order.into_iter().map(|(_, item)| item);
             self.arrange(
-                sent_list,
-                in_stored_order.into_iter().map(|(_, item)| item),
+                Rewrite {
+                    target: sent_list,
+                    rule,
+                },
+                items,
                 first_edit,
             );
         }
     }
 
+    fn record_reordering(
+        &mut self,
+        list: Node<'a>,
+        rule: Option<&'r CompiledRule>,
+        scope: &Scope<'r>,
+    ) {
+        let is_wholly_volatile = self.encoder.is_wholly_volatile(list, scope);
+        let (class, rule) = match Order::by(rule) {
+            Order::Spelling => (Class::Spelling, rule),
+            _ if is_wholly_volatile => (Class::Volatile, scope.volatile()),
+            Order::Volatile => (Class::Volatile, rule),
+            Order::Significant => (Class::Significant, rule.or(scope.significant())),
+        };
+        self.record(class, rule, Nature::Reordering);
+    }
+
+    /// Compares each sent item with its partner, and then the stored items that have none.
+    fn items(
+        &mut self,
+        stored: &[Node<'a>],
+        sent: &[Node<'a>],
+        partners: &[Option<usize>],
+        scope: &Scope<'r>,
+    ) {
+        let mut unpaired: Vec<_> = stored.iter().copied().map(Some).collect();
+        for (index, (item, partner)) in sent.iter().zip(partners).enumerate() {
+            let before = partner.and_then(|partner| unpaired[partner].take());
+            self.child(Step::Item(index), before, Some(*item), scope);
+        }
+        for (index, removed) in unpaired.into_iter().enumerate() {
+            self.child(Step::Item(index), removed, None, scope);
+        }
+    }
+
     /// Sorts a new or changed list, if its rule says so. The edits inside it start at `first_edit`.
     pub(super) fn sort(&mut self, list: Node<'a>, scope: &Scope<'r>, first_edit: usize) {
-        if !unordered(scope).is_some_and(|rule| self.rewrites(rule)) {
+        let Some(rule) = rule_to_reorder(list, scope).filter(|rule| self.may_rewrite(rule)) else {
             return;
-        }
-        let keyed = list.items().map(|item| {
+        };
+        let with_key = |item| {
             let scope = scope.child(None, item);
+            let encoding = self.encoder.encoded(item, &scope, Detail::Exact);
             (
-                (
-                    headline(item, &scope),
-                    self.encoder.encoded(item, &scope, Detail::Exact),
-                ),
+                SortKey {
+                    headline: headline(item, &scope),
+                    encoding,
+                },
                 item,
             )
-        });
-        let mut items: Vec<_> = keyed.collect();
-        if !items.is_sorted_by(|a, b| a.0 <= b.0) {
-            items.sort_by(|a, b| a.0.cmp(&b.0));
-            self.arrange(list, items.into_iter().map(|(_, item)| item), first_edit);
+        };
+        let mut keyed: Vec<_> = list.items().map(with_key).collect();
+        if !keyed.is_sorted_by(|(a, _), (b, _)| a <= b) {
+            keyed.sort_by(|(a, _), (b, _)| a.cmp(b));
+            let items = keyed.into_iter().map(|(_, item)| item);
+            self.arrange(Rewrite { target: list, rule }, items, first_edit);
         }
     }
 
     /// Replaces the edits inside a list by one that writes its items, so edited, in this order.
     fn arrange(
         &mut self,
-        list: Node<'a>,
+        list: Rewrite<'a, 'r>,
         items: impl Iterator<Item = Node<'a>>,
         first_edit: usize,
     ) {
-        let mut inner = self.edits.split_off(first_edit);
-        inner.sort_unstable_by_key(|edit| edit.target.extent().start);
-        let mut text = String::with_capacity(list.text().len());
+        let mut inner = self.findings.edits.split_off(first_edit);
+        Edit::sort(&mut inner);
+        let mut text = String::with_capacity(list.target.text().len());
         text.push('[');
         for (index, item) in items.enumerate() {
-            text.push_str(if index == 0 { "" } else { "," });
+            if index > 0 {
+                text.push(',');
+            }
             splice(item, &inner, &mut text);
         }
         text.push(']');
-        self.edits.push(Edit {
-            target: list,
-            text: text.into(),
-        });
+        self.findings.edits.push(Edit::replace(list.target, text));
+        self.findings.rewrites.push(list);
     }
 }
 
 /// The rule that lets a real write store this list in another order than it was sent.
-fn unordered<'r>(scope: &Scope<'r>) -> Option<&'r CompiledRule> {
-    let keeps_sent_order = || {
-        scope
-            .find(|treatment| matches!(treatment, Treatment::SentOrder))
-            .is_some()
-    };
+fn rule_to_reorder<'r>(list: Node<'_>, scope: &Scope<'r>) -> Option<&'r CompiledRule> {
     let rule = scope
-        .order()
+        .order(list)
         .filter(|rule| matches!(rule.treatment, Treatment::Unordered))?;
-    (rule.source().tier == Tier::Policy || !keeps_sent_order()).then_some(rule)
+    let keeps_sent_order = scope.find(|treatment| matches!(treatment, Treatment::SentOrder));
+    (rule.is_from_user() || keeps_sent_order.is_none()).then_some(rule)
 }
 
 /// It must be the same for every spelling of the item, or sorting twice would give two orders.
@@ -155,17 +165,14 @@ fn headline<'a>(item: Node<'a>, scope: &Scope<'_>) -> Headline<'a> {
         Shape::Number => Decimal::parse(item.text()).map(Headline::Number),
         _ => item.as_str().map(Headline::Text),
     };
-    match scope.spelling(item).map(|rule| &rule.treatment) {
+    let as_quantity = || {
+        let quantity = Quantity::parse(&item.as_str_or_number()?)?;
+        Some(Headline::Number(quantity.amount()))
+    };
+    let headline = match scope.spelling(item).map(|rule| &rule.treatment) {
         None => as_written(),
-        Some(Treatment::Quantity) => {
-            let quantity = item
-                .as_str_or_number()
-                .and_then(|text| Quantity::parse(&text));
-            quantity
-                .map(|quantity| Headline::Number(quantity.amount()))
-                .or_else(as_written)
-        }
+        Some(Treatment::Quantity) => as_quantity().or_else(as_written),
         Some(_) => None,
-    }
-    .unwrap_or(Headline::None)
+    };
+    headline.unwrap_or(Headline::None)
 }

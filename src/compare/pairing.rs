@@ -1,38 +1,44 @@
 //! Finds which stored item of a list each sent item is a revision of.
 //!
-//! Pairing only proposes: every pair is then compared, so a poor one can at worst let a needless write through.
+//! Pairing only proposes. Every pair is then compared, so a poor one can at worst let a needless
+//! write through.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
-use super::{Detail, Encoder};
-use crate::json::Node;
-use crate::rules::Scope;
+use super::encoder::{Detail, Encoder};
+use crate::json::{Node, Shape};
+use crate::rules::{CompiledRule, Scope, Treatment};
 
 /// The keys that name an item by Kubernetes' conventions, the most telling first.
-const IDENTITY: [&str; 7] = ["name", "type", "id", "key", "uid", "kind", "namespace"];
+const NAMING_KEYS: [&str; 7] = ["name", "type", "id", "key", "uid", "kind", "namespace"];
 
 /// The first key that names this item, and its value.
 pub(super) fn name_of(item: Node<'_>) -> Option<(&'static str, Node<'_>)> {
-    IDENTITY
-        .into_iter()
-        .zip(identity(item))
-        .find_map(|(key, value)| Some((key, value?)))
+    let mut named = NAMING_KEYS.into_iter().zip(naming_values(item));
+    named.find_map(|(key, value)| Some((key, value?)))
 }
 
-fn identity(item: Node<'_>) -> [Option<Node<'_>>; IDENTITY.len()] {
-    let mut values = [None; IDENTITY.len()];
+fn naming_values(item: Node<'_>) -> [Option<Node<'_>>; NAMING_KEYS.len()] {
+    let mut values = [None; NAMING_KEYS.len()];
     for (key, value) in item
         .members()
-        .filter(|(_, value)| value.text().starts_with('"'))
+        .filter(|(_, value)| value.shape() == Shape::String)
     {
-        if let Some(index) = IDENTITY.iter().position(|known| *known == key) {
+        if let Some(index) = NAMING_KEYS.iter().position(|known| *known == key) {
             values[index] = Some(value);
         }
     }
     values
 }
 
+/// All the names of an item, if it has any.
+fn identity(item: Node<'_>) -> Option<[Option<Cow<'_, str>>; NAMING_KEYS.len()]> {
+    let names = naming_values(item).map(|value| value?.as_str());
+    names.iter().any(Option::is_some).then_some(names)
+}
+
+/// What another order of a list is.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Order {
     Significant,
@@ -40,11 +46,14 @@ pub(super) enum Order {
     Spelling,
 }
 
-struct Pairing<'p, 'a> {
-    lists: [&'p [Node<'a>]; 2],
-    /// The stored and the sent items that have no partner yet.
-    single: [Vec<usize>; 2],
-    partners: Vec<Option<usize>>,
+impl Order {
+    pub fn by(rule: Option<&CompiledRule>) -> Self {
+        match rule.map(|rule| &rule.treatment) {
+            Some(Treatment::Unordered) => Self::Spelling,
+            Some(Treatment::Permutable | Treatment::PerhapsPermutable) => Self::Volatile,
+            _ => Self::Significant,
+        }
+    }
 }
 
 /// For each sent item, the index of its stored partner. It takes n log n time.
@@ -55,94 +64,142 @@ pub(super) fn pair<'a>(
     scope: &Scope<'_>,
     encoder: &mut Encoder,
 ) -> Vec<Option<usize>> {
-    let is_same = |(a, b): &(&Node<'_>, &Node<'_>)| a.equals(**b);
-    let head = stored.iter().zip(sent).take_while(is_same).count();
-    let tail = stored[head..]
-        .iter()
-        .rev()
-        .zip(sent[head..].iter().rev())
-        .take_while(is_same)
-        .count();
-    let (stored_tail, sent_tail) = (stored.len() - tail, sent.len() - tail);
-    let partners = (0..head)
-        .map(Some)
-        .chain((head..sent_tail).map(|_| None))
-        .chain((stored_tail..stored.len()).map(Some));
-    let single = [(head..stored_tail).collect(), (head..sent_tail).collect()];
-    let mut pairing = Pairing {
-        lists: [stored, sent],
-        single,
-        partners: partners.collect(),
-    };
-
+    let mut pairing = Pairing::with_equal_ends(stored, sent);
     let mut encode = |item, detail| encoder.encoded(item, &scope.child(None, item), detail);
-    let stayed_in_place = stored.len() == sent.len()
-        && (sent_tail - head == 1
-            || order == Order::Significant && {
-                let mut changed = (head..sent_tail).filter(|&at| {
-                    stored[at].text() != sent[at].text()
-                        && encode(stored[at], Detail::Stable) != encode(sent[at], Detail::Stable)
-                });
-                changed.nth(1).is_none()
+
+    let has_stayed_in_place = match order {
+        _ if stored.len() != sent.len() => false,
+        _ if pairing.sent.single.len() == 1 => true,
+        // Where order matters, one changed item is likelier than a move.
+        Order::Significant => {
+            let changed = pairing.sent.single.iter().filter(|&&at| {
+                stored[at].text() != sent[at].text()
+                    && encode(stored[at], Detail::Stable) != encode(sent[at], Detail::Stable)
             });
-    if !stayed_in_place {
+            changed.take(2).count() < 2
+        }
+        Order::Volatile | Order::Spelling => false,
+    };
+    if !has_stayed_in_place {
         pairing.by(|item| Some(item.text()));
-        pairing.by_position_next();
+        pairing.restore_list_order();
         pairing.by(|item| Some(encode(item, Detail::Exact)));
-        // An unordered list may be stored sorted, and must then pair the same way. Sorting moves all but equal items.
+        // An unordered list may be stored sorted, and must then pair the same way. So its items
+        // stay in the order of their encodings, which sorting does not change.
         if order != Order::Spelling {
-            pairing.by_position_next();
+            pairing.restore_list_order();
         }
         pairing.by(|item| Some(encode(item, Detail::Stable)));
-        pairing.by(|item| {
-            let names: Vec<Option<Cow<'_, str>>> = identity(item)
-                .into_iter()
-                .map(|value| value?.as_str())
-                .collect();
-            names.iter().any(Option::is_some).then_some(names)
-        });
+        pairing.by(identity);
     }
-    if order != Order::Spelling || pairing.single.iter().all(|single| single.len() == 1) {
-        pairing.by_position_next();
-        for (&stored, &sent) in pairing.single[0].iter().zip(&pairing.single[1]) {
-            pairing.partners[sent] = Some(stored);
-        }
+    let is_one_pair_left = pairing.stored.single.len() == 1 && pairing.sent.single.len() == 1;
+    if order != Order::Spelling || is_one_pair_left {
+        pairing.by_position();
     }
     pairing.partners
 }
 
-impl<'a> Pairing<'_, 'a> {
-    /// Pairs single items that have equal keys, in their present order, and leaves the rest in key order.
-    fn by<K: Ord>(&mut self, mut key: impl FnMut(Node<'a>) -> Option<K>) {
-        if self.single.iter().any(Vec::is_empty) {
-            return;
+/// One of the two lists.
+struct Side<'p, 'a> {
+    items: &'p [Node<'a>],
+    /// The indexes of the items that have no partner yet.
+    single: Vec<usize>,
+}
+
+struct Keyed<K> {
+    key: Option<K>,
+    index: usize,
+}
+
+impl<'a> Side<'_, 'a> {
+    /// Takes out the single items, in the order of their keys.
+    fn take_sorted<K: Ord>(
+        &mut self,
+        mut key_of: impl FnMut(Node<'a>) -> Option<K>,
+    ) -> Vec<Keyed<K>> {
+        let with_key = |index: usize| Keyed {
+            key: key_of(self.items[index]),
+            index,
+        };
+        let mut keyed: Vec<_> = self.single.drain(..).map(with_key).collect();
+        keyed.sort_by(|a, b| a.key.cmp(&b.key));
+        keyed
+    }
+}
+
+struct Pairing<'p, 'a> {
+    stored: Side<'p, 'a>,
+    sent: Side<'p, 'a>,
+    partners: Vec<Option<usize>>,
+}
+
+impl<'p, 'a> Pairing<'p, 'a> {
+    /// Pairs the items with which both lists start and end.
+    fn with_equal_ends(stored: &'p [Node<'a>], sent: &'p [Node<'a>]) -> Self {
+        let are_equal = |(a, b): &(&Node<'_>, &Node<'_>)| a.equals(**b);
+        let head = stored.iter().zip(sent).take_while(are_equal).count();
+        let from_the_end = stored[head..].iter().rev().zip(sent[head..].iter().rev());
+        let tail = from_the_end.take_while(are_equal).count();
+        let stored_middle = head..stored.len() - tail;
+        let sent_middle = head..sent.len() - tail;
+
+        let mut partners: Vec<_> = (0..head).map(Some).collect();
+        partners.resize(sent_middle.end, None);
+        partners.extend((stored_middle.end..stored.len()).map(Some));
+        Self {
+            stored: Side {
+                items: stored,
+                single: stored_middle.collect(),
+            },
+            sent: Side {
+                items: sent,
+                single: sent_middle.collect(),
+            },
+            partners,
         }
-        let [mut stored, mut sent] = [0, 1].map(|side| {
-            let mut keyed: Vec<_> = self.single[side]
-                .drain(..)
-                .map(|at| (key(self.lists[side][at]), at))
-                .collect();
-            keyed.sort_by(|a, b| a.0.cmp(&b.0));
-            keyed.into_iter().peekable()
-        });
-        while let (Some(a), Some(b)) = (stored.peek(), sent.peek()) {
-            match a.0.cmp(&b.0) {
-                Ordering::Equal if a.0.is_some() => {
-                    self.partners[b.1] = Some(a.1);
-                    stored.next();
-                    sent.next();
-                }
-                Ordering::Greater => self.single[1].extend(sent.next().map(|item| item.1)),
-                _ => self.single[0].extend(stored.next().map(|item| item.1)),
-            }
-        }
-        self.single[0].extend(stored.map(|item| item.1));
-        self.single[1].extend(sent.map(|item| item.1));
     }
 
-    fn by_position_next(&mut self) {
-        self.single
-            .iter_mut()
-            .for_each(|single| single.sort_unstable());
+    /// Pairs single items that have equal keys, in their present order, and leaves the rest in key
+    /// order.
+    fn by<K: Ord>(&mut self, mut key_of: impl FnMut(Node<'a>) -> Option<K>) {
+        if self.stored.single.is_empty() || self.sent.single.is_empty() {
+            return;
+        }
+        let stored = self.stored.take_sorted(&mut key_of);
+        let sent = self.sent.take_sorted(&mut key_of);
+        let (mut stored, mut sent) = (stored.as_slice(), sent.as_slice());
+        while let ([old, later_stored @ ..], [new, later_sent @ ..]) = (stored, sent) {
+            match old.key.cmp(&new.key) {
+                Ordering::Equal if old.key.is_some() => {
+                    self.partners[new.index] = Some(old.index);
+                    stored = later_stored;
+                    sent = later_sent;
+                }
+                Ordering::Greater => {
+                    self.sent.single.push(new.index);
+                    sent = later_sent;
+                }
+                Ordering::Equal | Ordering::Less => {
+                    self.stored.single.push(old.index);
+                    stored = later_stored;
+                }
+            }
+        }
+        self.stored
+            .single
+            .extend(stored.iter().map(|item| item.index));
+        self.sent.single.extend(sent.iter().map(|item| item.index));
+    }
+
+    fn by_position(&mut self) {
+        self.restore_list_order();
+        for (&stored, &sent) in self.stored.single.iter().zip(&self.sent.single) {
+            self.partners[sent] = Some(stored);
+        }
+    }
+
+    fn restore_list_order(&mut self) {
+        self.stored.single.sort_unstable();
+        self.sent.single.sort_unstable();
     }
 }

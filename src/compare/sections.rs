@@ -1,7 +1,7 @@
-//! Which parts of an object a write stores. Mutating admission sees the request as sent, with whatever the
-//! API server is about to discard or set itself.
+//! Which parts of an object a write stores. Mutating admission sees the request as sent, with
+//! whatever the API server is about to discard or set itself.
 
-use crate::json::{Node, Side};
+use crate::json::{Members, Node, members_of};
 use crate::names::is_set_by_server;
 use crate::rules::KindRules;
 
@@ -23,6 +23,8 @@ pub(crate) struct Sections {
     pub status: bool,
     /// `spec`, `data` and whatever else a kind has at the top.
     pub others: bool,
+    /// The keys of `metadata` that are not stored, though the rest of it is.
+    discarded_metadata: &'static [String],
 }
 
 impl Sections {
@@ -30,9 +32,10 @@ impl Sections {
         metadata: true,
         status: true,
         others: true,
+        discarded_metadata: &[],
     };
 
-    /// For a kind that is not known yet, `status_was_written_apart` stands in for the schema.
+    /// For a kind whose schema is not known yet, `status_was_written_apart` stands in for it.
     pub fn stored_by(
         part: Part,
         rules: &KindRules<'_>,
@@ -40,21 +43,27 @@ impl Sections {
     ) -> Self {
         match part {
             Part::Whole => Self::ALL,
-            Part::Main => Self {
-                status: !rules
+            Part::Main => {
+                let has_subresource = rules
                     .has_status_subresource
-                    .unwrap_or_else(status_was_written_apart),
-                ..Self::ALL
-            },
-            // Built-in kinds store metadata too: the Deployment controller writes its revision that way.
+                    .unwrap_or_else(status_was_written_apart);
+                Self {
+                    status: !has_subresource,
+                    ..Self::ALL
+                }
+            }
+            // A built-in kind's status write stores metadata too. The Deployment controller writes
+            // its revision that way.
             Part::Status => Self {
                 metadata: !rules.is_custom,
                 status: true,
                 others: false,
+                discarded_metadata: rules.status_write_discards,
             },
         }
     }
 
+    /// Whether the write stores this member of the object.
     pub fn includes(self, key: &str) -> bool {
         match key {
             "metadata" => self.metadata,
@@ -63,21 +72,26 @@ impl Sections {
         }
     }
 
+    /// Whether the write decides this member of `metadata`.
+    pub fn includes_in_metadata(self, key: &str) -> bool {
+        let is_discarded = self
+            .discarded_metadata
+            .iter()
+            .any(|discarded| discarded == key);
+        self.metadata && !is_discarded && !is_set_by_server(key)
+    }
+
     /// The members of an object that the write stores, other than `metadata`.
-    pub fn content<'a>(self, object: Node<'a>) -> Side<'a> {
+    pub fn content<'a>(self, object: Node<'a>) -> Members<'a> {
         let mut members = object.sorted_members();
         members.retain(|(key, _)| key != "metadata" && self.includes(key));
         members
     }
-}
 
-/// The members of `metadata` that a client decides.
-pub(super) fn written_metadata(metadata: Option<Node<'_>>) -> Side<'_> {
-    let mut members = members_of(metadata);
-    members.retain(|(key, value)| !is_set_by_server(key) && !value.is_empty());
-    members
-}
-
-pub(crate) fn members_of(object: Option<Node<'_>>) -> Side<'_> {
-    object.map(Node::sorted_members).unwrap_or_default()
+    /// The members of `metadata` that the write decides. The API server stores no empty ones.
+    pub fn written_metadata(self, metadata: Option<Node<'_>>) -> Members<'_> {
+        let mut members = members_of(metadata);
+        members.retain(|(key, value)| self.includes_in_metadata(key) && !value.is_empty());
+        members
+    }
 }

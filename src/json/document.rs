@@ -2,7 +2,8 @@
 
 use serde_json::value::RawValue;
 
-use super::Node;
+use super::node::Node;
+use super::scan::{Span, scan_string};
 
 /// The deepest nesting that is judged. It bounds every recursion over a document.
 pub const MAX_DEPTH: usize = 100;
@@ -14,20 +15,15 @@ pub const MAX_VALUES: usize = 250_000;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Unreadable {
+    /// The text is not JSON.
     #[error("invalid JSON: {0}")]
     Syntax(#[from] serde_json::Error),
+    /// The text is past [`MAX_DEPTH`].
     #[error("nested deeper than {MAX_DEPTH} levels")]
     TooDeep,
+    /// The text is past [`MAX_VALUES`].
     #[error("more than {MAX_VALUES} values")]
     TooManyValues,
-}
-
-/// An object or a list.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Span {
-    pub bytes: usize,
-    /// This span and all those inside it, which follow it in the index.
-    pub spans: usize,
 }
 
 /// A JSON text and the index that makes it quick to walk.
@@ -38,10 +34,12 @@ pub struct Document<'a> {
 }
 
 impl<'a> Document<'a> {
+    /// Checks and indexes a JSON text.
     pub fn parse(text: &'a str) -> Result<Self, Unreadable> {
         Self::from_raw(serde_json::from_str(text)?)
     }
 
+    /// Indexes a text that `serde_json` has checked already.
     pub fn from_raw(raw: &'a RawValue) -> Result<Self, Unreadable> {
         Self::from_valid(raw.get())
     }
@@ -93,53 +91,13 @@ impl<'a> Document<'a> {
         }
     }
 
+    /// The outermost value.
     pub fn root(&self) -> Node<'_> {
         Node {
             text: self.text,
             spans: &self.spans,
         }
     }
-}
-
-/// The length, with quotes, of the string that starts `bytes`, and whether it has an escape.
-#[inline]
-pub(super) fn scan_string(bytes: &[u8]) -> (usize, bool) {
-    // Most strings are short keys, for which a call to `memchr` costs more than the search.
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    for at in [1, 9, 17] {
-        let Some(word) = bytes
-            .get(at..)
-            .and_then(<[u8]>::first_chunk)
-            .map(|word| u64::from_le_bytes(*word))
-        else {
-            break;
-        };
-        let [quotes, escapes] = [b'"', b'\\'].map(|byte| {
-            // The lowest bit that this leaves is in the first byte that matches.
-            let zeroed = word ^ (ONES * u64::from(byte));
-            zeroed.wrapping_sub(ONES) & !zeroed & (ONES << 7)
-        });
-        if quotes.trailing_zeros() < escapes.trailing_zeros() {
-            return (at + quotes.trailing_zeros() as usize / 8 + 1, false);
-        } else if escapes != 0 {
-            break;
-        }
-    }
-    scan_any_string(bytes)
-}
-
-fn scan_any_string(bytes: &[u8]) -> (usize, bool) {
-    let (mut at, mut has_escape) = (1, false);
-    while let Some(found) = bytes
-        .get(at..)
-        .and_then(|rest| memchr::memchr2(b'"', b'\\', rest))
-    {
-        if bytes[at + found] == b'"' {
-            return (at + found + 1, has_escape);
-        }
-        (at, has_escape) = (at + found + 2, true);
-    }
-    (bytes.len(), has_escape)
 }
 
 #[cfg(test)]

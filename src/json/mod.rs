@@ -4,15 +4,11 @@
 mod document;
 mod node;
 mod patch;
+mod scan;
 mod splice;
 
 pub use document::{Document, MAX_DEPTH, MAX_VALUES, Unreadable};
 pub use node::{Member, Node, Shape};
-pub(crate) use node::{Side, join};
+pub(crate) use node::{Members, join, members_of, quote};
 pub(crate) use patch::Patch;
 pub(crate) use splice::{Edit, splice};
-
-/// `text` as a JSON string.
-pub(crate) fn quote(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
-}

@@ -6,16 +6,23 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::document::{Span, scan_string};
-use crate::value::{Decimal, parse_timestamp};
+use super::scan::{Span, scan_string};
+use crate::value::{Decimal, parse_timestamp, parse_unix_time};
 
+/// The type of a JSON value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
+    /// `null`.
     Null,
+    /// `true` or `false`.
     Bool,
+    /// A number.
     Number,
+    /// A string.
     String,
+    /// An array.
     List,
+    /// An object.
     Object,
 }
 
@@ -30,7 +37,7 @@ pub struct Node<'a> {
 pub type Member<'a> = (Cow<'a, str>, Node<'a>);
 
 /// An object's members in key order.
-pub(crate) type Side<'a> = SmallVec<[Member<'a>; 8]>;
+pub(crate) type Members<'a> = SmallVec<[Member<'a>; 8]>;
 
 impl<'a> Node<'a> {
     pub(crate) const EMPTY_OBJECT: Node<'static> = Node {
@@ -38,6 +45,7 @@ impl<'a> Node<'a> {
         spans: &[Span { bytes: 2, spans: 1 }],
     };
 
+    /// The value as it is written in its document.
     pub fn text(self) -> &'a str {
         self.text
     }
@@ -48,6 +56,7 @@ impl<'a> Node<'a> {
         start..start + self.text.len()
     }
 
+    /// The type of the value.
     pub fn shape(self) -> Shape {
         match self.text.as_bytes().first() {
             Some(b'{') => Shape::Object,
@@ -68,6 +77,12 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// [`Self::is_empty`], or the empty string.
+    pub(crate) fn is_blank(self) -> bool {
+        self.is_empty() || self.text == r#""""#
+    }
+
+    /// The content of a string. Any other value has none.
     pub fn as_str(self) -> Option<Cow<'a, str>> {
         let content = self.text.strip_prefix('"')?.strip_suffix('"')?;
         if content.as_bytes().contains(&b'\\') {
@@ -91,6 +106,13 @@ impl<'a> Node<'a> {
         parse_timestamp(&self.as_str()?)
     }
 
+    /// A timestamp, or a number that is as large as a Unix time. Only its value can tell the
+    /// latter from a count, so compare the result with a clock.
+    pub(crate) fn as_possible_time(self) -> Option<jiff::Timestamp> {
+        let text = self.as_str_or_number()?;
+        parse_timestamp(&text).or_else(|| parse_unix_time(&text))
+    }
+
     /// A list's items. Any other value has none.
     pub fn items(self) -> impl Iterator<Item = Node<'a>> {
         self.children(Shape::List)
@@ -103,8 +125,8 @@ impl<'a> Node<'a> {
     }
 
     /// Of two members with one key the last counts, as it does for the API server.
-    pub(crate) fn sorted_members(self) -> Side<'a> {
-        let mut members: Side<'a> = self.members().collect();
+    pub(crate) fn sorted_members(self) -> Members<'a> {
+        let mut members: Members<'a> = self.members().collect();
         if !members.is_sorted_by(|a, b| a.0 < b.0) {
             members.reverse();
             members.sort_by(|a, b| a.0.cmp(&b.0));
@@ -113,6 +135,7 @@ impl<'a> Node<'a> {
         members
     }
 
+    /// An object's member. It reads all keys, so look many up in sorted members instead.
     pub fn get(self, key: &str) -> Option<Node<'a>> {
         self.members()
             .filter(|(name, _)| name == key)
@@ -126,6 +149,7 @@ impl<'a> Node<'a> {
             .try_fold(self, |node, key| node.get(key.as_ref()))
     }
 
+    /// Follows several keys to a string.
     pub fn string_at(self, keys: &[&str]) -> Option<Cow<'a, str>> {
         self.at(keys)?.as_str()
     }
@@ -186,8 +210,8 @@ impl<'a> Children<'a> {
             .rest
             .get(self.rest.bytes().position(|byte| byte == b'"')?..)?;
         let (length, has_escape) = scan_string(rest.as_bytes());
-        let key;
-        (key, self.rest) = rest.split_at_checked(length)?;
+        let (key, after) = rest.split_at_checked(length)?;
+        self.rest = after;
         if has_escape {
             Node {
                 text: key,
@@ -219,11 +243,22 @@ impl<'a> Iterator for Children<'a> {
                 0,
             ),
         };
-        let (text, inner);
-        (text, self.rest) = rest.split_at_checked(bytes)?;
-        (inner, self.spans) = self.spans.split_at_checked(spans)?;
+        let (text, after) = rest.split_at_checked(bytes)?;
+        let (inner, later_spans) = self.spans.split_at_checked(spans)?;
+        self.rest = after;
+        self.spans = later_spans;
         Some(Node { text, spans: inner })
     }
+}
+
+/// The members of an object in key order, or none if there is no object.
+pub(crate) fn members_of(object: Option<Node<'_>>) -> Members<'_> {
+    object.map(Node::sorted_members).unwrap_or_default()
+}
+
+/// `text` as a JSON string.
+pub(crate) fn quote(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
 }
 
 /// Walks two objects' sorted members together: each key, and its value on either side.

@@ -3,7 +3,10 @@
 
 use json_patch::jsonptr::PointerBuf;
 
-use super::{Node, Shape, join, quote};
+use super::node::{Node, Shape, join, quote};
+
+/// Says that a value is better replaced than changed piece by piece.
+struct ReplaceWhole;
 
 #[derive(Debug, Default)]
 pub(crate) struct Patch {
@@ -48,34 +51,59 @@ impl Patch {
         // Many small operations give way to one replacement as soon as that would be shorter.
         let start = self.operations.len();
         let limit = start + pointer.len() + to.text().len();
-        let is_done = match (from.shape(), to.shape()) {
-            (Shape::Object, Shape::Object) => join(&from.sorted_members(), &to.sorted_members())
-                .all(|(key, from, to)| {
-                    if from.map(Node::text) != to.map(Node::text) {
-                        pointer.push_back(key.as_ref());
-                        self.member(pointer, from, to);
-                        pointer.pop_back();
-                    }
-                    self.operations.len() <= limit
-                }),
-            (Shape::List, Shape::List) if from.items().count() == to.items().count() => from
-                .items()
-                .zip(to.items())
-                .enumerate()
-                .all(|(index, (from, to))| {
-                    if from.text() != to.text() {
-                        pointer.push_back(index);
-                        self.value(pointer, from, to);
-                        pointer.pop_back();
-                    }
-                    self.operations.len() <= limit
-                }),
-            _ => from.equals(to),
+        let outcome = match (from.shape(), to.shape()) {
+            (Shape::Object, Shape::Object) => self.members(pointer, from, to, limit),
+            (Shape::List, Shape::List) => self.items(pointer, from, to, limit),
+            _ if from.equals(to) => Ok(()),
+            _ => Err(ReplaceWhole),
         };
-        if !is_done {
+        if outcome.is_err() {
             self.operations.truncate(start);
             self.push("replace", pointer, Some(to.text()));
         }
+    }
+
+    fn members(
+        &mut self,
+        pointer: &mut PointerBuf,
+        from: Node<'_>,
+        to: Node<'_>,
+        limit: usize,
+    ) -> Result<(), ReplaceWhole> {
+        for (key, from, to) in join(&from.sorted_members(), &to.sorted_members()) {
+            if from.map(Node::text) != to.map(Node::text) {
+                pointer.push_back(key.as_ref());
+                self.member(pointer, from, to);
+                pointer.pop_back();
+            }
+            if self.operations.len() > limit {
+                return Err(ReplaceWhole);
+            }
+        }
+        Ok(())
+    }
+
+    fn items(
+        &mut self,
+        pointer: &mut PointerBuf,
+        from: Node<'_>,
+        to: Node<'_>,
+        limit: usize,
+    ) -> Result<(), ReplaceWhole> {
+        if from.items().count() != to.items().count() {
+            return Err(ReplaceWhole);
+        }
+        for (index, (from, to)) in from.items().zip(to.items()).enumerate() {
+            if from.text() != to.text() {
+                pointer.push_back(index);
+                self.value(pointer, from, to);
+                pointer.pop_back();
+            }
+            if self.operations.len() > limit {
+                return Err(ReplaceWhole);
+            }
+        }
+        Ok(())
     }
 
     fn push(&mut self, operation: &str, pointer: &PointerBuf, value: Option<&str>) {

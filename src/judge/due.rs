@@ -1,129 +1,90 @@
-//! Decides which volatile values have been held long enough.
+//! Decides which volatile values may be held no longer.
 //!
-//! fixpoint remembers nothing between reviews. The object itself says when each field's owner last stored a write.
+//! The object itself says when each field's owner last stored a write, so every replica agrees.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::managed_fields::{Children, Entry};
-use crate::compare::{Class, Difference, Differences};
+use super::times::TimeMove;
+use super::write::Write;
+use crate::compare::{Class, Difference, Differences, Nature};
 use crate::json::Node;
-use crate::rules::{CompiledRule, Staleness};
+use crate::ownership::{ManagedFields, Owners};
+use crate::rules::Staleness;
 
+/// `last_due` stands in for the owner's last write where a value has no owner.
 pub(super) fn mark(
     differences: &mut Differences<'_, '_>,
+    write: &Write<'_>,
     stored: Node<'_>,
-    entries: &[Entry<'_>],
-    now: Timestamp,
-    needs_users_limit: bool,
+    fields: &ManagedFields<'_>,
+    last_due: Option<Timestamp>,
 ) {
-    let limit_of = |difference: Difference<'_>| {
-        let rule = difference
-            .rule()
-            .filter(|rule| !needs_users_limit || rule.has_staleness_from_user());
-        match rule.and_then(CompiledRule::max_staleness) {
-            Some(Staleness::After(limit)) if difference.class() == Class::Volatile => Some(limit),
-            _ => None,
-        }
-    };
     let can_fall_due = differences
-        .iter()
-        .filter(|difference| limit_of(*difference).is_some());
-    let targets: BTreeSet<_> = can_fall_due
+        .of_class(Class::Volatile)
+        .filter(|difference| limit_of(*difference, write).is_some());
+    let values: Vec<_> = can_fall_due
         .filter_map(|difference| Some(difference.stored_outwards().next()?.extent().start))
         .collect();
-    let owners = LazyCell::new(|| Owners::of(&targets, stored, entries));
-    differences.mark_due(|difference| {
-        limit_of(difference).is_some_and(|limit| {
-            let is_old = |time| !is_apart(time, now, ..=limit);
-            let times = difference
-                .stored()
-                .and_then(Node::as_timestamp)
-                .zip(difference.sent().and_then(Node::as_timestamp));
-            match times {
-                Some((stored, sent))
-                    if is_apart(sent.min(now), sent.max(now), ..=limit)
-                        && is_apart(stored, sent, limit..) =>
-                {
-                    true
-                }
-                Some(_) => owners
-                    .last_write(difference)
-                    .is_some_and(|time| time < now && is_old(time)),
-                None => owners
-                    .last_write(difference)
-                    .is_none_or(|time| time < now && is_old(time)),
-            }
-        })
+    if values.is_empty() {
+        return;
+    }
+    let owners = LazyCell::new(|| Owners::last_to_write(fields, stored, values));
+
+    differences.reclassify(Class::Volatile, Class::Due, |difference| {
+        let Some(limit) = limit_of(difference, write) else {
+            return false;
+        };
+        let time = TimeMove::of(difference);
+        if limit.is_zero() || time.is_some_and(|time| time.distance() >= limit) {
+            return true;
+        }
+        let owners_last_write = owners
+            .of(difference.stored_outwards())
+            .and_then(|owner| owner.time());
+        match owners_last_write.or(last_due) {
+            Some(last_write) => Duration::try_from(write.now.duration_since(last_write))
+                .is_ok_and(|age| age > limit),
+            // A timestamp bounds its own holding. Nothing would bound that of another value.
+            None => time.is_none(),
+        }
     });
 }
 
-/// Whether `later` follows `earlier` by a duration in this range.
-fn is_apart(
-    earlier: Timestamp,
-    later: Timestamp,
-    range: impl std::ops::RangeBounds<Duration>,
-) -> bool {
-    Duration::try_from(later.duration_since(earlier)).is_ok_and(|apart| range.contains(&apart))
+/// How long this difference may be held. `None` if it is never due.
+fn limit_of(difference: Difference<'_>, write: &Write<'_>) -> Option<Duration> {
+    // A condition's reason, message and times wait for the move that they belong to.
+    let rule = difference
+        .rule()
+        .filter(|_| difference.nature() != Nature::WithMoveIn)?;
+    if write.is_rejecting() && rule.source().never_denies {
+        return Some(Duration::ZERO);
+    }
+    if write.is_rejecting() && !rule.has_staleness_from_user() {
+        return None;
+    }
+    match rule.max_staleness()? {
+        Staleness::After(limit) => Some(limit),
+        Staleness::Never => None,
+    }
 }
 
-/// When the owners of some stored values last wrote, by where each value starts.
-struct Owners(HashMap<usize, Timestamp>);
-
-impl Owners {
-    fn of(targets: &BTreeSet<usize>, stored: Node<'_>, entries: &[Entry<'_>]) -> Self {
-        let mut owners = Self(HashMap::new());
-        for (fields, time) in entries.iter().filter_map(|entry| {
-            entry
-                .fields
-                .filter(|fields| !fields.is_empty())
-                .zip(entry.time())
-        }) {
-            owners.visit(fields, stored, time, targets);
+/// Makes a move into a transient value significant while the controller has not caught up with the
+/// spec. It then has real work to do, and someone may be watching for it to start.
+pub(super) fn keep_real_work(differences: &mut Differences<'_, '_>, stored: Node<'_>) {
+    let number = |value: Option<Node<'_>>| value?.text().parse::<i64>().ok();
+    differences.reclassify(Class::Volatile, Class::Significant, |difference| {
+        if difference.nature() != Nature::MoveIn {
+            return false;
         }
-        owners
-    }
-
-    fn visit(
-        &mut self,
-        fields: Node<'_>,
-        value: Node<'_>,
-        time: Timestamp,
-        targets: &BTreeSet<usize>,
-    ) {
-        let extent = value.extent();
-        // A set with no children owns the value whole. One with children has a share in a list's order.
-        if fields.is_empty() || targets.contains(&extent.start) {
-            self.0
-                .entry(extent.start)
-                .and_modify(|latest| *latest = time.max(*latest))
-                .or_insert(time);
-        }
-        if !fields.is_empty()
-            && targets
-                .range(extent.start + 1..extent.end.max(extent.start + 1))
-                .next()
-                .is_some()
-        {
-            let mut children = Children::of(Some(value));
-            for (key, fields) in fields.members() {
-                if let Some(child) = children
-                    .get(&key)
-                    .filter(|child| targets.range(child.extent()).next().is_some())
-                {
-                    self.visit(fields, child, time, targets);
-                }
-            }
-        }
-    }
-
-    /// The closest ownership counts, and of several owners there, the last to write.
-    fn last_write(&self, difference: Difference<'_>) -> Option<Timestamp> {
-        difference
-            .stored_outwards()
-            .find_map(|value| self.0.get(&value.extent().start).copied())
-    }
+        let observed = difference
+            .sent_outwards()
+            .find_map(|around| number(around.get("observedGeneration")));
+        let generation = number(stored.at(&["metadata", "generation"]));
+        observed
+            .zip(generation)
+            .is_some_and(|(observed, generation)| observed < generation)
+    });
 }

@@ -1,116 +1,203 @@
-//! The patches that carry out a verdict. None touches `resourceVersion`: restoring it would turn a conflict into
-//! a success.
+//! The patches that carry out a verdict. None touches `resourceVersion`: the API server checks it
+//! after admission, so restoring it would turn a conflict into a success.
 
-use super::{Cause, Judgement};
-use crate::compare::{Class, Sections, members_of};
-use crate::json::{Document, Node, Patch, Shape, Unreadable, join, quote, splice};
-use crate::names::{STAMP_ANNOTATION, is_set_by_server};
-use crate::rules::Stamping;
-use crate::stamp;
+use std::borrow::Cow;
 
-const STAMP: [&str; 3] = ["metadata", "annotations", STAMP_ANNOTATION];
+use super::evidence::Guess;
+use super::judgement::Judgement;
+use super::verdict::Cause;
+use crate::compare::{Class, Nature, Sections};
+use crate::json::{
+    Document, Edit, Members, Node, Patch, Shape, Unreadable, join, members_of, splice,
+};
+use crate::stamp::{self, Records, StampPlan, set_stamp};
+
 const MANAGED_FIELDS: [&str; 2] = ["metadata", "managedFields"];
-
-/// The API server refuses an object whose annotations, keys and values, are larger.
-const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
 impl Judgement<'_> {
     /// Makes a real write canonical and stamps it, or makes any other a no-op.
     pub(crate) fn enforcing_patch(&mut self) -> Result<Patch, Unreadable> {
-        let (sent, mut patch) = (self.write.sent, Patch::default());
-        let [stored_fields, sent_fields] = self.managed_fields;
-        if let Some(stored) = self.write.stored.filter(|_| !self.verdict.is_real()) {
-            change_sections(&mut patch, self.sections, sent, stored);
-            if sent_fields.is_some()
-                || sent
-                    .get("metadata")
-                    .is_some_and(|metadata| metadata.shape() == Shape::Object)
-            {
-                patch.change(&MANAGED_FIELDS, sent_fields, stored_fields);
-            }
-            return Ok(patch);
+        match self.write.stored {
+            Some(stored) if !self.verdict().is_real() => Ok(self.holding_patch(stored)),
+            _ => self.storing_patch(),
         }
+    }
 
-        let mut text = String::new();
-        let mut edited = None;
-        if !self.edits.is_empty() {
-            self.edits
-                .sort_unstable_by_key(|edit| edit.target.extent().start);
-            splice(sent, &self.edits, &mut text);
-            edited = Some(Document::from_valid(&text)?);
-        }
-        let result = edited.as_ref().map_or(sent, Document::root);
-        change_sections(&mut patch, self.sections, sent, result);
-
-        // A write that is stored only for its claim takes no field from anyone, so two appliers come to rest.
-        let may_take_back =
-            self.write.stored.is_some() && (edited.is_some() || !self.sections.others);
-        let ownership = self
-            .ownership
-            .take()
-            .or_else(|| may_take_back.then(|| self.ownership_given(result)));
-        if let Some(corrected) = ownership.and_then(|ownership| ownership.corrected) {
-            let corrected = Document::from_valid(&corrected)?;
+    /// Turns the request back into the stored object. The API server then finds nothing to write.
+    fn holding_patch(&self, stored: Node<'_>) -> Patch {
+        let mut patch = Patch::default();
+        change_sections(&mut patch, self.sections, self.write.sent, stored);
+        if metadata_of(self.write.sent).is_some() {
             patch.change(
                 &MANAGED_FIELDS,
-                sent_fields,
-                Some(corrected.root()).filter(|list| !list.is_empty()),
+                self.sent_fields.list,
+                self.stored_fields.list,
             );
         }
-        if self.sections.metadata && self.rules.stamping() != Stamping::Copied {
+        patch
+    }
+
+    fn storing_patch(&mut self) -> Result<Patch, Unreadable> {
+        let edited_text = self.edited_text();
+        let edited = edited_text
+            .as_deref()
+            .map(Document::from_valid)
+            .transpose()?;
+        let sent = self.write.sent;
+        let result = edited.as_ref().map_or(sent, Document::root);
+
+        let mut patch = Patch::default();
+        change_sections(&mut patch, self.sections, sent, result);
+        if let Some(corrected) = self.corrected_ownership(result) {
+            let corrected = Document::from_valid(&corrected)?;
+            let list = Some(corrected.root()).filter(|list| !list.is_empty());
+            patch.change(&MANAGED_FIELDS, self.sent_fields.list, list);
+        }
+        if self.stamp_plan != StampPlan::AsSent {
             set_stamp(&mut patch, result, self.stamp_for(result).as_deref());
         }
         Ok(patch)
     }
 
+    /// The object to store, if it is not the one that was sent.
+    fn edited_text(&mut self) -> Option<String> {
+        // The API server looks for conflicts before admission. An applier that takes a field over
+        // must find there what it sent, or its next apply would conflict.
+        let is_takeover = self.guesses.contains(Guess::Contest) && !self.shares_contested_fields();
+        if self.findings.edits.is_empty() || (is_takeover && !self.drops_sticky_field()) {
+            return None;
+        }
+        Edit::sort(&mut self.findings.edits);
+        let mut text = String::new();
+        splice(self.write.sent, &self.findings.edits, &mut text);
+        Some(text)
+    }
+
+    /// Two appliers that keep taking a volatile field from each other come to rest once both own it.
+    fn shares_contested_fields(&self) -> bool {
+        self.guesses.contains(Guess::Contest) && self.evidence.proves(Guess::Contest)
+    }
+
+    fn drops_sticky_field(&self) -> bool {
+        self.differences()
+            .iter()
+            .any(|difference| difference.nature() == Nature::Dropped)
+    }
+
+    /// The `managedFields` to store with `result`, if they are not those that were sent.
+    fn corrected_ownership(&self, result: Node<'_>) -> Option<String> {
+        self.write.stored?;
+        if self.shares_contested_fields() {
+            return self.moved_ownership.as_ref()?.corrected.clone();
+        }
+        let is_edited = result.extent() != self.write.sent.extent();
+        // A status write gains ownership of what it sends outside the status, though that is discarded.
+        let discards = !self.sections.others;
+        if is_edited || discards {
+            self.settle_ownership(result).corrected
+        } else {
+            None
+        }
+    }
+
+    /// The stamp that a real write should leave.
+    fn stamp_for(&self, result: Node<'_>) -> Option<Cow<'_, str>> {
+        let stored_stamp = self.write.stored.and_then(stamp::carried);
+        match (self.stamp_plan, self.write.stored) {
+            (StampPlan::AsStored, _) => stored_stamp,
+            (StampPlan::Drop, _) if self.sections.others || stamp::carried(result).is_none() => {
+                None
+            }
+            // A new stamp would raise a Deployment's generation, and the spec that a status write
+            // sends is not the one that is stored.
+            (_, Some(stored)) if !self.sections.others => stored_stamp
+                .filter(|_| stamp::covers_same_metadata(stored, result, self.sections, self.rules)),
+            _ if self.cause() == Some(Cause::Ownership) && !self.changes_content() => stored_stamp,
+            _ if self.only_keeps_records() && !self.asks_for_stamp() => stored_stamp,
+            _ => Some(stamp::compute(result, self.rules).into()),
+        }
+    }
+
+    fn changes_content(&self) -> bool {
+        self.write.stored.is_none() || self.differences().worst() > Some(Class::Spelling)
+    }
+
+    /// Whether a tool only updates its records of the object, and perhaps the status. It would take
+    /// a new stamp for someone else's change.
+    fn only_keeps_records(&self) -> bool {
+        let Some(stored) = self.write.stored else {
+            return false;
+        };
+        let annotations: Vec<_> = [stored, self.write.sent]
+            .into_iter()
+            .flat_map(annotations_of)
+            .collect();
+        let records = Records::among(&annotations);
+        let mut has_record = false;
+        for difference in self.differences().iter() {
+            let keys: Vec<_> = difference.keys().take(3).collect();
+            let mut values = [difference.stored(), difference.sent()]
+                .into_iter()
+                .flatten();
+            match keys[..] {
+                ["status", ..] => {}
+                ["metadata", "annotations", key]
+                    if values.all(|value| records.include(key, value)) =>
+                {
+                    has_record = true
+                }
+                _ => return false,
+            }
+        }
+        has_record
+    }
+
     /// Leaves the write as sent, but for a stamp that would no longer be true.
     pub(crate) fn observing_patch(&self) -> Patch {
-        let (sent, mut patch) = (self.write.sent, Patch::default());
-        if let Some(carried) = stamp::carried(sent)
-            .filter(|_| self.sections.metadata && self.rules.stamping() != Stamping::Copied)
-        {
-            let is_kept = self
-                .write
-                .stored
-                .and_then(stamp::carried)
-                .is_some_and(|stored| stored == carried);
-            let is_true = match self.write.stored {
-                Some(stored) if !self.sections.others => {
-                    is_kept && stamp::covers_same_metadata(stored, sent, self.rules)
-                }
-                _ => {
-                    is_kept && !self.changes_content()
-                        || carried == stamp::compute(sent, self.rules)
-                }
-            };
-            if !is_true {
-                set_stamp(&mut patch, sent, None);
-            }
+        let mut patch = Patch::default();
+        let carried =
+            stamp::carried(self.write.sent).filter(|_| self.stamp_plan != StampPlan::AsSent);
+        if carried.is_some_and(|carried| !self.may_stay(&carried)) {
+            set_stamp(&mut patch, self.write.sent, None);
         }
         patch
     }
 
-    fn changes_content(&self) -> bool {
-        self.write.stored.is_none() || self.differences.worst() > Some(Class::Spelling)
+    /// Removes the stamp of an object that has opted out, unless it is someone else's annotation.
+    pub(crate) fn unstamping_patch(&self) -> Patch {
+        let mut patch = Patch::default();
+        if self.sections.others && self.stamp_plan != StampPlan::AsSent {
+            set_stamp(&mut patch, self.write.sent, None);
+        }
+        patch
     }
 
-    /// The stamp that a real write should leave.
-    fn stamp_for(&self, result: Node<'_>) -> Option<String> {
-        let stored_stamp = || Some(stamp::carried(self.write.stored?)?.into_owned());
-        match self.write.stored {
-            // A new stamp would raise a Deployment's generation, and the spec that was sent here is not the one stored.
-            Some(stored) if !self.sections.others => {
-                let is_removed =
-                    self.rules.stamping() == Stamping::Off && stamp::carried(result).is_none();
-                stored_stamp().filter(|_| {
-                    !is_removed && stamp::covers_same_metadata(stored, result, self.rules)
-                })
-            }
-            _ if self.rules.stamping() == Stamping::Off => None,
-            _ if self.cause == Some(Cause::Ownership) && !self.changes_content() => stored_stamp(),
-            _ => Some(stamp::compute(result, self.rules)),
+    /// Whether the stamp that was sent is as true of the sent object as the stored one was.
+    fn may_stay(&self, carried: &str) -> bool {
+        let sent = self.write.sent;
+        let is_stored_stamp = self
+            .write
+            .stored
+            .and_then(stamp::carried)
+            .is_some_and(|stored| stored == carried);
+        if let Some(stored) = self.write.stored.filter(|_| !self.sections.others) {
+            return is_stored_stamp
+                && stamp::covers_same_metadata(stored, sent, self.sections, self.rules);
         }
+        let is_same_content = !self.changes_content() && !self.drops_sticky_field();
+        (is_stored_stamp && (is_same_content || self.only_keeps_records()))
+            || carried == stamp::compute(sent, self.rules)
     }
+}
+
+fn metadata_of(object: Node<'_>) -> Option<Node<'_>> {
+    object
+        .get("metadata")
+        .filter(|metadata| metadata.shape() == Shape::Object)
+}
+
+fn annotations_of(object: Node<'_>) -> Members<'_> {
+    members_of(object.at(&["metadata", "annotations"]))
 }
 
 /// Turns what the write would store of one object into the same of another.
@@ -121,51 +208,15 @@ fn change_sections(patch: &mut Patch, sections: Sections, from: Node<'_>, to: No
     for (key, from, to) in join(&sections.content(from), &sections.content(to)) {
         patch.change(&[key], from, to);
     }
-    if sections.metadata
-        && let Some(metadata) = from
-            .get("metadata")
-            .filter(|metadata| metadata.shape() == Shape::Object)
-    {
-        for (key, from, to) in join(&metadata.sorted_members(), &members_of(to.get("metadata"))) {
-            if !is_set_by_server(key) {
-                patch.change(&["metadata", key], from, to);
-            }
-        }
-    }
-}
-
-/// Sets or removes the stamp of `object`.
-pub(crate) fn set_stamp(patch: &mut Patch, object: Node<'_>, stamp: Option<&str>) {
-    let [metadata, annotations] = [1, 2].map(|depth| {
-        object
-            .at(&STAMP[..depth])
-            .filter(|node| node.shape() == Shape::Object)
-    });
-    let stamp =
-        stamp.filter(|stamp| annotations.is_none_or(|annotations| has_room(annotations, stamp)));
-    if stamp::carried(object).as_deref() == stamp {
+    if !sections.metadata {
         return;
     }
-    // An operation needs its parent to exist. And an empty map must go: a custom resource would be stored with it
-    // but read without, which makes the next write a change.
-    let keeps_map = annotations.is_some_and(|map| {
-        stamp.is_some() || map.members().any(|(key, _)| key != STAMP_ANNOTATION)
-    });
-    let depth = 1 + usize::from(metadata.is_some()) + usize::from(keeps_map);
-    let wrap = |value, key: &&str| format!("{{{}:{value}}}", quote(key));
-    let value = stamp.map(|stamp| STAMP[depth..].iter().rev().fold(quote(stamp), wrap));
-    patch.set(&STAMP[..depth], value.as_deref());
-}
-
-/// A stamp must never be what makes a write fail.
-fn has_room(annotations: Node<'_>, stamp: &str) -> bool {
-    let room = MAX_ANNOTATION_BYTES - STAMP_ANNOTATION.len() - stamp.len();
-    let others = annotations
-        .members()
-        .filter(|(key, _)| key != STAMP_ANNOTATION);
-    annotations.text().len() <= room
-        || others
-            .map(|(key, value)| key.len() + value.as_str().map_or(0, |text| text.len()))
-            .sum::<usize>()
-            <= room
+    let Some(metadata) = metadata_of(from) else {
+        return;
+    };
+    for (key, from, to) in join(&metadata.sorted_members(), &members_of(to.get("metadata"))) {
+        if sections.includes_in_metadata(key) {
+            patch.change(&["metadata", key], from, to);
+        }
+    }
 }

@@ -1,22 +1,36 @@
+//! Reads a path from its text.
+
 use std::str::FromStr;
 
-use super::{Filter, Literal, Path, Segment};
+use super::pattern::{Filter, Literal, Path, Segment};
 
+/// The longest path, in bytes.
 pub const MAX_PATH_BYTES: usize = 1024;
+/// The most keys, wildcards and filters in one path.
 pub const MAX_SEGMENTS: usize = 64;
 
+/// Why a text is not a path.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum PathError {
+    /// It is past [`MAX_PATH_BYTES`] or [`MAX_SEGMENTS`].
     #[error("a path has at most {MAX_PATH_BYTES} bytes and {MAX_SEGMENTS} segments")]
     TooLong,
+    /// It chooses an item by its position.
     #[error(
-        "at character {position}: an index cannot be used, since items move; use [*] or a filter such as [?(@.name==\"app\")]"
+        "at character {position}: an index cannot be used, since items move; \
+         use [*] or a filter such as [?(@.name==\"app\")]"
     )]
-    Index { position: usize },
+    Index {
+        /// Where the index starts, counting characters from 1.
+        position: usize,
+    },
+    /// It breaks the grammar.
     #[error("at character {position}: expected {expected}")]
     Syntax {
+        /// Where the mistake is, counting characters from 1.
         position: usize,
+        /// What could have stood there.
         expected: &'static str,
     },
 }
@@ -32,24 +46,11 @@ impl FromStr for Path {
             whole: text.trim_end(),
             rest: text.trim(),
         };
-        // kubectl's own templates are in braces, and people paste them.
-        let closer = if parser.eat("{") { "}" } else { "" };
-        let mut may_be_bare = !parser.eat("$");
-        let mut segments = Vec::new();
-        while segments.is_empty() || parser.rest != closer {
-            let descends = parser.eat("..");
-            if descends {
-                segments.push(Segment::Descend);
-            }
-            let is_dotted = descends || parser.eat(".") || may_be_bare;
-            segments.push(parser.segment(is_dotted)?);
-            may_be_bare = false;
-        }
+        let segments = parser.path()?;
         if segments.len() > MAX_SEGMENTS {
-            Err(PathError::TooLong)
-        } else {
-            Ok(Self { segments })
+            return Err(PathError::TooLong);
         }
+        Ok(Self { segments })
     }
 }
 
@@ -59,29 +60,58 @@ struct Parser<'a> {
 }
 
 impl Parser<'_> {
-    fn segment(&mut self, is_dotted: bool) -> Result<Segment, PathError> {
-        if !self.eat("[") {
-            return match is_dotted {
-                true if self.eat("*") => Ok(Segment::Any),
-                true => self.name().map(Segment::Key),
-                false => {
-                    Err(self.expected("'.' or '['; write a key with other characters as [\"key\"]"))
-                }
+    fn path(&mut self) -> Result<Vec<Segment>, PathError> {
+        // kubectl's own templates are in braces, and people paste them.
+        let is_in_braces = self.eat("{");
+        let end = if is_in_braces { "}" } else { "" };
+        let has_root_sign = self.eat("$");
+        let mut segments = Vec::new();
+        while segments.is_empty() || self.rest != end {
+            let may_omit_dot = segments.is_empty() && !has_root_sign;
+            let separator = self.eat_any(&["..", "."]);
+            if separator == Some("..") {
+                segments.push(Segment::Descend);
+            }
+            let segment = if self.rest.starts_with('[') {
+                self.in_brackets()?
+            } else if separator.is_some() || may_omit_dot {
+                self.after_dot()?
+            } else {
+                return Err(
+                    self.expected("'.' or '['; write a key with other characters as [\"key\"]")
+                );
             };
+            segments.push(segment);
         }
-        let segment = if self.eat("*") {
-            Segment::Any
-        } else if self.eat("?(") {
-            Segment::Filter(self.filter()?)
-        } else if self
+        Ok(segments)
+    }
+
+    fn after_dot(&mut self) -> Result<Segment, PathError> {
+        let is_wildcard = self.eat("*");
+        if is_wildcard {
+            Ok(Segment::Any)
+        } else {
+            self.name().map(Segment::Key)
+        }
+    }
+
+    fn in_brackets(&mut self) -> Result<Segment, PathError> {
+        self.require("[", "'['")?;
+        if self
             .rest
             .starts_with(|next: char| next.is_ascii_digit() || next == '-' || next == ':')
         {
             return Err(PathError::Index {
                 position: self.position(),
             });
-        } else {
-            Segment::Key(self.quoted("*, a quoted key, or a filter such as ?(@.type==\"Ready\")")?)
+        }
+        let opening = self.eat_any(&["*", "?("]);
+        let segment = match opening {
+            Some("*") => Segment::Any,
+            Some(_) => Segment::Filter(self.filter()?),
+            None => Segment::Key(
+                self.quoted("*, a quoted key, or a filter such as ?(@.type==\"Ready\")")?,
+            ),
         };
         self.require("]", "']'")?;
         Ok(segment)
@@ -89,33 +119,13 @@ impl Parser<'_> {
 
     fn filter(&mut self) -> Result<Filter, PathError> {
         self.require("@", "'@'")?;
-        let mut field = Vec::new();
-        loop {
-            if self.eat(".") {
-                field.push(self.name()?);
-            } else if self.eat("[") {
-                field.push(self.quoted("a quoted key")?);
-                self.require("]", "']'")?;
-            } else {
-                break;
-            }
-        }
+        let field = self.filter_field()?;
         self.rest = self.rest.trim_start();
         let is_negated = self.eat("!=");
         if !is_negated {
             self.require("==", "'==' or '!='")?;
         }
-        self.rest = self.rest.trim_start();
-        let (word, after) = self
-            .rest
-            .split_at(self.rest.find([')', ' ']).unwrap_or(self.rest.len()));
-        let literal = match serde_json::from_str(word) {
-            Ok(serde_json::Value::Bool(_) | serde_json::Value::Number(_)) => {
-                self.rest = after;
-                Literal::Other(word.trim().into())
-            }
-            _ => Literal::String(self.quoted("a quoted string, a number, true or false")?),
-        };
+        let literal = self.literal()?;
         self.require(")", "')'")?;
         Ok(Filter {
             field,
@@ -124,33 +134,59 @@ impl Parser<'_> {
         })
     }
 
+    fn filter_field(&mut self) -> Result<Vec<String>, PathError> {
+        let mut keys = Vec::new();
+        loop {
+            let opening = self.eat_any(&[".", "["]);
+            match opening {
+                Some(".") => keys.push(self.name()?),
+                Some(_) => {
+                    keys.push(self.quoted("a quoted key")?);
+                    self.require("]", "']'")?;
+                }
+                None => return Ok(keys),
+            }
+        }
+    }
+
+    fn literal(&mut self) -> Result<Literal, PathError> {
+        self.rest = self.rest.trim_start();
+        let word_length = self.rest.find([')', ' ']).unwrap_or(self.rest.len());
+        let (word, after) = self.rest.split_at(word_length);
+        match serde_json::from_str(word) {
+            Ok(serde_json::Value::Bool(_) | serde_json::Value::Number(_)) => {
+                self.rest = after;
+                Ok(Literal::Other(word.trim().into()))
+            }
+            _ => self
+                .quoted("a quoted string, a number, true or false")
+                .map(Literal::String),
+        }
+    }
+
     /// As in kubectl, a backslash makes the next character part of the name: `example\.com/key`.
     fn name(&mut self) -> Result<String, PathError> {
         let mut name = String::new();
         let mut characters = self.rest.chars();
-        while let Some(next) = characters
-            .next()
-            .filter(|next| !next.is_whitespace() && !".[](){}*\"'=!<>,?@".contains(*next))
-        {
-            name.push(if next == '\\' {
-                characters.next().unwrap_or(next)
-            } else {
-                next
-            });
+        while let Some(next) = characters.next() {
+            match next {
+                '\\' => name.push(characters.next().unwrap_or(next)),
+                _ if next.is_whitespace() || ".[](){}*\"'=!<>,?@".contains(next) => break,
+                _ => name.push(next),
+            }
             self.rest = characters.as_str();
         }
         if name.is_empty() {
-            Err(self.expected("a field name"))
-        } else {
-            Ok(name)
+            return Err(self.expected("a field name"));
         }
+        Ok(name)
     }
 
     /// A JSON string, or any text between single quotes.
     fn quoted(&mut self, expected: &'static str) -> Result<String, PathError> {
-        if self.eat("'") {
-            let (text, after) = self
-                .rest
+        if let Some(opened) = self.rest.strip_prefix('\'') {
+            self.rest = opened;
+            let (text, after) = opened
                 .split_once('\'')
                 .ok_or_else(|| self.expected("a closing quote"))?;
             self.rest = after;
@@ -161,24 +197,28 @@ impl Parser<'_> {
             return Err(self.expected(expected));
         }
         let mut strings = serde_json::Deserializer::from_str(self.rest).into_iter::<String>();
-        let text = strings
-            .next()
-            .and_then(Result::ok)
-            .ok_or_else(|| self.expected("a closed string with JSON's escapes"))?;
+        let Some(Ok(text)) = strings.next() else {
+            return Err(self.expected("a closed string with JSON's escapes"));
+        };
         self.rest = &self.rest[strings.byte_offset()..];
         Ok(text)
     }
 
-    fn eat(&mut self, token: &str) -> bool {
-        self.rest
-            .strip_prefix(token)
-            .map(|rest| self.rest = rest)
-            .is_some()
+    /// Steps over the first of these tokens that comes next.
+    fn eat_any(&mut self, tokens: &[&'static str]) -> Option<&'static str> {
+        let token = tokens.iter().find(|token| self.rest.starts_with(**token))?;
+        self.rest = &self.rest[token.len()..];
+        Some(token)
     }
 
-    fn require(&mut self, token: &str, expected: &'static str) -> Result<(), PathError> {
+    fn eat(&mut self, token: &'static str) -> bool {
+        self.eat_any(&[token]).is_some()
+    }
+
+    fn require(&mut self, token: &'static str, expected: &'static str) -> Result<(), PathError> {
         self.rest = self.rest.trim_start();
-        if self.eat(token) {
+        let is_there = self.eat(token);
+        if is_there {
             Ok(())
         } else {
             Err(self.expected(expected))

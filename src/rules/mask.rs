@@ -11,9 +11,9 @@ const SIZES: [usize; 4] = [1, 4, 16, 64];
 
 /// The matching that one comparison or one hash may still do. Past it, text is compared as it is.
 #[derive(Debug)]
-pub(crate) struct Budget(usize);
+pub(crate) struct MaskBudget(usize);
 
-impl Default for Budget {
+impl Default for MaskBudget {
     fn default() -> Self {
         Self(8 << 20)
     }
@@ -74,7 +74,7 @@ impl Mask {
     }
 
     /// The text around the matches. `None` if there is no match, or no budget left to look.
-    pub fn unmasked<'t>(&self, text: &'t str, budget: &mut Budget) -> Option<Vec<&'t [u8]>> {
+    pub fn unmasked<'t>(&self, text: &'t str, budget: &mut MaskBudget) -> Option<Vec<&'t [u8]>> {
         let (text, mut pieces, mut at) = (text.as_bytes(), Vec::new(), 0);
         let mut matches = self.regex.find_iter(text);
         loop {
@@ -114,12 +114,12 @@ mod tests {
         let quadratic = Mask::new(".*[^A-Z]|[A-Z]").unwrap();
         assert_eq!(
             quadratic
-                .unmasked(&"A".repeat(100), &mut Budget::default())
+                .unmasked(&"A".repeat(100), &mut MaskBudget::default())
                 .map(|pieces| pieces.len()),
             Some(101)
         );
         assert_eq!(
-            quadratic.unmasked(&"A".repeat(100), &mut Budget(1000)),
+            quadratic.unmasked(&"A".repeat(100), &mut MaskBudget(1000)),
             None
         );
     }

@@ -1,5 +1,7 @@
-//! What counts as no change: users' policies, the built-in catalog, schemas and the defaults, ranked.
+//! What counts as no change: users' policies, the built-in catalog, schemas and the defaults,
+//! ranked in that order.
 
+mod budget;
 mod builtin;
 #[cfg(feature = "cli")]
 pub(crate) mod cautions;
@@ -10,13 +12,19 @@ mod rulebook;
 mod schema;
 mod scope;
 mod spec;
+mod treatment;
 mod trie;
 
-pub(crate) use mask::Budget;
+pub(crate) use budget::Budget;
+pub(crate) use builtin::{StampHazard, Tool, builtin};
+pub(crate) use mask::MaskBudget;
 pub use policy::{MAX_RULES, Policy, PolicyError};
-pub(crate) use rule::{Change, Treatment};
-pub use rule::{CompiledRule, Source, Staleness, Tier};
+pub use rule::{CompiledRule, Source, Tier};
 pub use rulebook::{KindRules, Rulebook, Stamping};
 pub use schema::{Schema, SchemaFacts, Schemas};
 pub(crate) use scope::Scope;
-pub use spec::{Match, PolicySpec, Rule, TreatAs};
+pub use spec::{Match, Only, PolicyMode, PolicySpec, Rule, TreatAs};
+pub use treatment::Staleness;
+pub(crate) use treatment::{Change, Treatment};
+#[cfg(feature = "cli")]
+pub(crate) use {builtin::BuiltinEntry, treatment::RULE_OPTIONS};

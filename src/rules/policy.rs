@@ -1,12 +1,14 @@
 //! Reads and checks users' policies.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use super::rule::{CompiledRule, Source, Tier};
+use super::spec::{Match, PolicyMode, PolicySpec, Rule};
 use super::trie::{Case, RuleSet};
-use super::{Match, PolicySpec, Rule, Source, Tier, Treatment};
-use crate::path::{Path, Segment};
 use crate::text::printable;
 
 /// The most rules in one policy.
@@ -46,6 +48,9 @@ impl PolicyError {
 pub struct Policy {
     name: String,
     pub(super) matches: Vec<Match>,
+    pub(super) source: Arc<Source>,
+    pub(super) mode: Option<PolicyMode>,
+    pub(super) wake: Option<bool>,
     pub(super) stamp: Option<bool>,
     pub(super) set: RuleSet,
 }
@@ -63,7 +68,9 @@ struct Envelope {
 }
 
 impl Policy {
+    /// The `apiVersion` of a policy.
     pub const API_VERSION: &str = "fixpoint.dev/v1alpha1";
+    /// The `kind` of a policy.
     pub const KIND: &str = "WritePolicy";
 
     /// Reads YAML or JSON that holds any number of policies, as documents or in a `List`.
@@ -74,14 +81,9 @@ impl Policy {
                 format_args!("invalid YAML: {}", error.without_snippet()),
             )
         })?;
-        let unlisted = documents.iter().flat_map(|document| {
-            match (document["kind"].as_str(), document["items"].as_array()) {
-                (Some("List" | "WritePolicyList"), Some(items)) => items.as_slice(),
-                _ => std::slice::from_ref(document),
-            }
-        });
-        unlisted
-            .filter(|document| !document.is_null())
+        let objects = documents.iter().flat_map(unlisted);
+        objects
+            .filter(|object| !object.is_null())
             .map(Self::from_document)
             .collect()
     }
@@ -92,43 +94,13 @@ impl Policy {
             .as_str()
             .filter(|name| !name.is_empty());
         let refuse = |cause: String| PolicyError::new(name, cause);
-        if document["apiVersion"] != Self::API_VERSION || document["kind"] != Self::KIND {
-            let (api_version, kind) = (&document["apiVersion"], &document["kind"]);
-            return Err(refuse(format!(
-                "expected apiVersion {} and kind {}, found {api_version} and {kind}",
-                Self::API_VERSION,
-                Self::KIND
-            )));
-        }
-        Envelope::deserialize(document).map_err(|error| refuse(error.to_string()))?;
+        check_envelope(document).map_err(refuse)?;
         let name = name.ok_or_else(|| refuse("metadata.name is missing".into()))?;
-        let entries = |key: &str| {
-            document["spec"][key]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .enumerate()
-        };
-        for (index, entry) in entries("match") {
-            Match::deserialize(entry)
-                .map_err(|error| refuse(format!("match {}: {error}", index + 1)))?;
-        }
-        for (index, rule) in entries("rules") {
-            Rule::deserialize(rule).map_err(|error| {
-                refuse(in_rule(
-                    index,
-                    rule["path"].as_str().unwrap_or("no path"),
-                    error,
-                ))
-            })?;
-        }
-        Self::compile(
-            name,
-            &PolicySpec::deserialize(&document["spec"])
-                .map_err(|error| refuse(format!("spec: {error}")))?,
-        )
+        let spec = read_spec(&document["spec"]).map_err(refuse)?;
+        Self::compile(name, &spec)
     }
 
+    /// Checks a policy's `spec`, and makes it ready to use.
     pub fn compile(name: &str, spec: &PolicySpec) -> Result<Self, PolicyError> {
         let refuse = |cause: String| PolicyError::new(Some(name), cause);
         if spec.r#match.is_empty() {
@@ -140,25 +112,29 @@ impl Policy {
             return Err(refuse(format!("more than {MAX_RULES} rules")));
         }
         for (index, entry) in spec.r#match.iter().enumerate() {
-            check_match(entry).map_err(|cause| refuse(format!("match {}: {cause}", index + 1)))?;
+            entry
+                .check()
+                .map_err(|cause| refuse(in_match(index, cause)))?;
         }
-        let (mut set, source) = (
-            RuleSet::default(),
-            Source::named(Tier::Policy, format!("policy/{name}")),
-        );
+        let source = Arc::new(Source::named(Tier::Policy, format!("policy/{name}")));
+        let mut set = RuleSet::default();
         for (index, rule) in spec.rules.iter().enumerate() {
-            let (path, treatment) =
-                check_rule(rule).map_err(|cause| refuse(in_rule(index, &rule.path, cause)))?;
-            set.add(&path, Case::Exact, treatment, rule.rewrite, &source);
+            let (path, compiled) = CompiledRule::compile(rule, &source)
+                .map_err(|cause| refuse(in_rule(index, &rule.path, cause)))?;
+            set.add(&path, Case::Exact, compiled);
         }
         Ok(Self {
             name: name.into(),
             matches: spec.r#match.clone(),
+            source,
+            mode: spec.mode,
+            wake: spec.wake,
             stamp: spec.stamp,
             set,
         })
     }
 
+    /// Its `metadata.name`.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -171,11 +147,8 @@ impl Policy {
     }
 
     /// By identity, since a file and the cluster can each have a policy of one name.
-    pub(crate) fn holds(&self, rule: &super::CompiledRule) -> bool {
-        self.set
-            .rules
-            .as_ptr_range()
-            .contains(&std::ptr::from_ref(rule))
+    pub(crate) fn holds(&self, rule: &CompiledRule) -> bool {
+        std::ptr::eq(rule.source(), &*self.source)
     }
 }
 
@@ -183,55 +156,43 @@ fn in_rule(index: usize, path: &str, cause: impl std::fmt::Display) -> String {
     format!("rule {} ({}): {cause}", index + 1, printable(path, 120))
 }
 
-/// Refuses what could never match, which would otherwise fail in silence.
-pub(super) fn check_match(entry: &Match) -> Result<(), String> {
-    let Match {
-        group,
-        kind,
-        namespaces,
-    } = entry;
-    let is_name = |text: &str| {
-        text.bytes()
-            .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.'))
-    };
-    if matches!(group.as_str(), "core" | "v1") {
-        Err(format!(r#"group {group:?}: the core group is written """#))
-    } else if group != "*" && !is_name(group.strip_prefix("*.").unwrap_or(group)) {
-        Err(format!(
-            "group {group:?} is no API group; write it in lower case and without a version, such as apps"
-        ))
-    } else if kind != "*"
-        && (kind.is_empty()
-            || !kind
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-'))
-    {
-        Err(format!(
-            r#"kind {kind:?} is no kind; write it as objects do, such as Deployment, or "*""#
-        ))
-    } else if namespaces.as_ref().is_some_and(|names| {
-        names.is_empty() || names.iter().any(|name| name.is_empty() || !is_name(name))
-    }) {
-        Err("namespaces must list names of namespaces; leave it out to match all".into())
-    } else {
-        Ok(())
+fn in_match(index: usize, cause: impl std::fmt::Display) -> String {
+    format!("match {}: {cause}", index + 1)
+}
+
+/// The items of a `List`, or else the document itself.
+fn unlisted(document: &Value) -> &[Value] {
+    match (document["kind"].as_str(), document["items"].as_array()) {
+        (Some("List" | "WritePolicyList"), Some(items)) => items,
+        _ => std::slice::from_ref(document),
     }
 }
 
-pub(super) fn check_rule(rule: &Rule) -> Result<(Path, Treatment), String> {
-    let path: Path = rule
-        .path
-        .parse()
-        .map_err(|error| format!("path: {error}"))?;
-    if let [Segment::Key(first), Segment::Key(second), ..] = path.segments.as_slice()
-        && first == "metadata"
-        && crate::names::is_set_by_server(second)
-    {
+fn check_envelope(document: &Value) -> Result<(), String> {
+    let api_version = &document["apiVersion"];
+    let kind = &document["kind"];
+    if api_version != Policy::API_VERSION || kind != Policy::KIND {
         return Err(format!(
-            "the API server sets metadata.{second}, so it is never compared"
+            "expected apiVersion {} and kind {}, found {api_version} and {kind}",
+            Policy::API_VERSION,
+            Policy::KIND
         ));
     }
-    Ok((path, Treatment::of(rule)?))
+    Envelope::deserialize(document).map_err(|error| error.to_string())?;
+    Ok(())
+}
+
+/// Reads each match and rule alone first, so that an error can say which one it is in.
+fn read_spec(spec: &Value) -> Result<PolicySpec, String> {
+    let entries = |key: &str| spec[key].as_array().into_iter().flatten().enumerate();
+    for (index, entry) in entries("match") {
+        Match::deserialize(entry).map_err(|error| in_match(index, error))?;
+    }
+    for (index, rule) in entries("rules") {
+        let path = rule["path"].as_str().unwrap_or("no path");
+        Rule::deserialize(rule).map_err(|error| in_rule(index, path, error))?;
+    }
+    PolicySpec::deserialize(spec).map_err(|error| format!("spec: {error}"))
 }
 
 #[cfg(test)]
@@ -263,7 +224,7 @@ mod tests {
             ),
             (
                 "treatAs: volatile, tolerance: '5'",
-                r#"tolerance: "5" is no percentage"#,
+                r#"tolerance: "5" is not a percentage"#,
             ),
             (
                 "treatAs: volatile, tolerance: 5%, mask: a",
@@ -280,6 +241,23 @@ mod tests {
             (
                 "treatAs: duration, rewrite: true",
                 "rewrite: true needs treatAs: unordered or quantity",
+            ),
+            ("treatAs: transient", "treatAs: transient needs values"),
+            (
+                "treatAs: volatile, values: [a]",
+                "values needs treatAs: transient",
+            ),
+            (
+                "treatAs: optional, always: true",
+                "always needs treatAs: sticky",
+            ),
+            (
+                "treatAs: sticky, maxStaleness: 1m",
+                "maxStaleness needs treatAs: volatile or transient",
+            ),
+            (
+                "treatAs: volatile, only: timestamps, mask: a",
+                "only cannot be combined",
             ),
             ("treatAs: delimited", "treatAs: delimited needs a separator"),
         ];
@@ -301,7 +279,7 @@ mod tests {
             ("{match: []}", "match is empty"),
             (
                 "{match: [{group: apps/v1, kind: Deployment}]}",
-                r#"match 1: group "apps/v1" is no API group"#,
+                r#"match 1: group "apps/v1" is not an API group"#,
             ),
             (
                 "{match: [{group: core, kind: Service}]}",

@@ -4,17 +4,25 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::mask::Mask;
-use super::{Rule, TreatAs};
-use crate::value::{Decimal, parse_duration};
+use super::spec::Rule;
+use super::treatment::{Change, Staleness, Treatment, read_staleness};
+use crate::names::is_set_by_server;
+use crate::path::{Path, Segment};
+
+/// A time that nothing names as volatile may say that someone is alive, so it is held only briefly.
+const GUESSED_CLOCK_STALENESS: Staleness = Staleness::After(Duration::from_secs(5));
 
 /// Where rules come from, lowest rank first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Tier {
+    /// What holds for any kind.
     Default,
+    /// What the kind's schema says.
     Schema,
+    /// What fixpoint knows about particular kinds.
     Catalog,
+    /// A user's `WritePolicy`.
     Policy,
 }
 
@@ -22,270 +30,138 @@ pub enum Tier {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Source {
+    /// Its rank.
     pub tier: Tier,
     /// Such as `built-in/condition-times`, `policy/widgets` or `schema`.
     pub name: String,
+    /// Why a built-in entry exists.
     pub reason: Option<String>,
     /// What the author of a controller can do about writes that the rule holds.
     pub fix: Option<String>,
+    /// Whether `reject` stores a write that this source would hold, instead of denying it.
+    pub(crate) never_denies: bool,
 }
 
 impl Source {
-    pub(crate) fn named(tier: Tier, name: String) -> Arc<Self> {
-        Arc::new(Self {
+    pub(crate) fn named(tier: Tier, name: String) -> Self {
+        Self {
             tier,
             name,
             reason: None,
             fix: None,
-        })
+            never_denies: false,
+        }
     }
-}
-
-/// How long a volatile value may be held.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Staleness {
-    After(Duration),
-    Never,
-}
-
-impl Staleness {
-    const DEFAULT: Self = Self::After(Duration::from_secs(60));
-}
-
-/// Which changes a `volatile` rule covers.
-#[derive(Debug)]
-pub(crate) enum Change {
-    Any,
-    BetweenTimestamps,
-    WithinPercent(Decimal),
-    Inside(Mask),
-}
-
-#[derive(Debug)]
-pub(crate) struct Volatility {
-    pub change: Change,
-    max_staleness: Option<Staleness>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Delimiters {
-    pub prefix: String,
-    pub separator: String,
-}
-
-#[derive(Debug)]
-pub(crate) enum Treatment {
-    Unordered,
-    Ordered,
-    Quantity,
-    Duration,
-    Json,
-    Delimited(Box<Delimiters>),
-    Volatile(Box<Volatility>),
-    Significant,
-    // Only built-in entries can ask for the rest.
-    /// Another order is volatile.
-    Permutable,
-    /// A real write stores the order sent, whatever the schema says.
-    SentOrder,
-    EmptyIsAbsent,
-    /// The API server puts the stored value back when a write leaves it out.
-    ServerFills,
-    /// A string that holds an object of the same kind.
-    EmbeddedObject,
 }
 
 /// A rule in force. It displays as its treatment and options.
 #[derive(Debug)]
 pub struct CompiledRule {
-    pub(super) path: Box<str>,
+    path: Box<str>,
     pub(crate) treatment: Treatment,
     pub(crate) rewrite: Option<bool>,
-    pub(super) source: Arc<Source>,
+    /// Boxed, since a cluster's schemas make very many rules that have none.
+    max_staleness: Option<Box<Staleness>>,
+    source: Arc<Source>,
 }
 
 impl CompiledRule {
+    pub(super) fn new(path: &Path, treatment: Treatment, source: &Arc<Source>) -> Self {
+        Self {
+            path: path.to_string().into(),
+            treatment,
+            rewrite: None,
+            max_staleness: None,
+            source: source.clone(),
+        }
+    }
+
+    /// Checks a rule as it is written, and gives its path and its compiled form.
+    pub(super) fn compile(rule: &Rule, source: &Arc<Source>) -> Result<(Path, Self), String> {
+        let path: Path = rule
+            .path
+            .parse()
+            .map_err(|error| format!("path: {error}"))?;
+        if let [Segment::Key(first), Segment::Key(second), ..] = path.segments.as_slice()
+            && first == "metadata"
+            && is_set_by_server(second)
+        {
+            return Err(format!(
+                "the API server sets metadata.{second}, so it is never compared"
+            ));
+        }
+        let mut compiled = Self::new(&path, Treatment::of(rule)?, source);
+        compiled.rewrite = rule.rewrite;
+        if let Some(text) = &rule.max_staleness {
+            compiled.max_staleness = Some(Box::new(read_staleness(text)?));
+        }
+        Ok((path, compiled))
+    }
+
+    /// The rule's path, in its one printed spelling.
     pub fn path(&self) -> &str {
         &self.path
     }
 
+    /// Where the rule comes from.
     pub fn source(&self) -> &Source {
         &self.source
     }
 
-    /// `None` unless the rule makes something volatile.
+    /// `None` unless the rule holds a value until it is due.
     pub fn max_staleness(&self) -> Option<Staleness> {
-        match &self.treatment {
-            Treatment::Volatile(volatility) => {
-                Some(volatility.max_staleness.unwrap_or(Staleness::DEFAULT))
-            }
-            Treatment::Permutable => Some(Staleness::DEFAULT),
-            _ => None,
-        }
+        let default = match self.treatment {
+            Treatment::Volatile(_)
+            | Treatment::Transient(_)
+            | Treatment::Permutable
+            | Treatment::PerhapsPermutable => Staleness::DEFAULT,
+            Treatment::PerhapsClock => GUESSED_CLOCK_STALENESS,
+            _ => return None,
+        };
+        Some(self.max_staleness.as_deref().copied().unwrap_or(default))
+    }
+
+    /// What the author of a controller can do about the writes that this rule holds.
+    pub(crate) fn fix(&self) -> &str {
+        self.source.fix.as_deref().unwrap_or(match self.treatment {
+            Treatment::Sticky { .. } => "keep this field when updating the object, or send a patch",
+            Treatment::Transient(_) => "write this value only when there is work to do",
+            _ => "write this field only when something else changes",
+        })
+    }
+
+    pub(crate) fn is_from_user(&self) -> bool {
+        self.source.tier == Tier::Policy
     }
 
     pub(crate) fn has_staleness_from_user(&self) -> bool {
-        self.source.tier == Tier::Policy
-            && matches!(&self.treatment, Treatment::Volatile(volatility) if volatility.max_staleness.is_some())
+        self.is_from_user() && self.max_staleness.is_some()
     }
 
+    /// `None` unless the rule is `volatile`.
     pub(crate) fn change(&self) -> Option<&Change> {
-        if let Treatment::Volatile(volatility) = &self.treatment {
-            Some(&volatility.change)
-        } else {
-            None
+        match &self.treatment {
+            Treatment::Volatile(change) => Some(change),
+            _ => None,
         }
     }
-}
-
-impl Treatment {
-    /// Checks that the rule's options suit its `treatAs`: one that was ignored would hold more than its author meant.
-    pub(super) fn of(rule: &Rule) -> Result<Self, String> {
-        let options = [
-            (
-                "maxStaleness",
-                rule.max_staleness.is_some(),
-                rule.treat_as == TreatAs::Volatile,
-                "volatile",
-            ),
-            (
-                "tolerance",
-                rule.tolerance.is_some(),
-                rule.treat_as == TreatAs::Volatile,
-                "volatile",
-            ),
-            (
-                "mask",
-                rule.mask.is_some(),
-                rule.treat_as == TreatAs::Volatile,
-                "volatile",
-            ),
-            (
-                "separator",
-                rule.separator.is_some(),
-                rule.treat_as == TreatAs::Delimited,
-                "delimited",
-            ),
-            (
-                "prefix",
-                rule.prefix.is_some(),
-                rule.treat_as == TreatAs::Delimited,
-                "delimited",
-            ),
-            (
-                "rewrite: true",
-                rule.rewrite == Some(true),
-                matches!(rule.treat_as, TreatAs::Unordered | TreatAs::Quantity),
-                "unordered or quantity",
-            ),
-        ];
-        if let Some((option, _, _, needed)) = options
-            .iter()
-            .find(|(_, is_set, is_allowed, _)| *is_set && !is_allowed)
-        {
-            return Err(format!("{option} needs treatAs: {needed}"));
-        }
-        Ok(match rule.treat_as {
-            TreatAs::Unordered => Self::Unordered,
-            TreatAs::Ordered => Self::Ordered,
-            TreatAs::Quantity => Self::Quantity,
-            TreatAs::Duration => Self::Duration,
-            TreatAs::Json => Self::Json,
-            TreatAs::Significant => Self::Significant,
-            TreatAs::Delimited => Self::Delimited(Box::new(Delimiters {
-                prefix: rule.prefix.clone().unwrap_or_default(),
-                separator: rule
-                    .separator
-                    .clone()
-                    .filter(|text| !text.is_empty())
-                    .ok_or("treatAs: delimited needs a separator")?,
-            })),
-            TreatAs::Volatile => Self::Volatile(Box::new(Volatility {
-                change: match (&rule.tolerance, &rule.mask) {
-                    (None, None) => Change::Any,
-                    (Some(tolerance), None) => Change::WithinPercent(parse_tolerance(tolerance)?),
-                    (None, Some(mask)) => {
-                        Change::Inside(Mask::new(mask).map_err(|cause| format!("mask: {cause}"))?)
-                    }
-                    (Some(_), Some(_)) => {
-                        return Err(
-                            "tolerance is for numbers and mask for text; a rule takes one of them"
-                                .into(),
-                        );
-                    }
-                },
-                max_staleness: rule
-                    .max_staleness
-                    .as_deref()
-                    .map(parse_staleness)
-                    .transpose()?,
-            })),
-        })
-    }
-}
-
-fn parse_tolerance(text: &str) -> Result<Decimal, String> {
-    let percent = text
-        .strip_suffix('%')
-        .and_then(|number| Decimal::parse(number.trim()));
-    percent
-        .filter(|percent| percent.parts().0 > 0)
-        .ok_or_else(|| format!("tolerance: {text:?} is no percentage above zero, such as 5%"))
-}
-
-fn parse_staleness(text: &str) -> Result<Staleness, String> {
-    let staleness = if text == "never" {
-        Some(Staleness::Never)
-    } else {
-        parse_duration(text).map(Staleness::After)
-    };
-    staleness.ok_or_else(|| {
-        format!("maxStaleness: {text:?} is neither never nor a duration such as 30s, 5m or 1h30m")
-    })
 }
 
 impl fmt::Display for CompiledRule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.treatment {
-            Treatment::Unordered => f.write_str("unordered"),
-            Treatment::Ordered => f.write_str("ordered"),
-            Treatment::Quantity => f.write_str("quantity"),
-            Treatment::Duration => f.write_str("duration"),
-            Treatment::Json => f.write_str("json"),
-            Treatment::Significant => f.write_str("significant"),
-            Treatment::Delimited(by) if by.prefix.is_empty() => {
-                write!(f, "delimited by {:?}", by.separator)
-            }
-            Treatment::Delimited(by) => {
-                write!(f, "delimited by {:?} after {:?}", by.separator, by.prefix)
-            }
-            Treatment::Volatile(volatility) => match &volatility.change {
-                Change::Any => f.write_str("volatile"),
-                Change::BetweenTimestamps => f.write_str("volatile as a timestamp"),
-                Change::WithinPercent(percent) => write!(f, "volatile within {percent}%"),
-                Change::Inside(mask) => write!(f, "volatile inside /{}/", mask.pattern()),
-            },
-            Treatment::Permutable => f.write_str("volatile in order"),
-            Treatment::SentOrder => f.write_str("stored in the order sent"),
-            Treatment::EmptyIsAbsent => f.write_str("empty is absent"),
-            Treatment::ServerFills => f.write_str("kept by the API server when left out"),
-            Treatment::EmbeddedObject => f.write_str("judged as the object it holds"),
-        }?;
+        self.treatment.fmt(f)?;
         match self.max_staleness() {
-            Some(Staleness::After(limit)) => write!(
-                f,
-                ", due after {:#}",
-                jiff::SignedDuration::try_from(limit).unwrap_or_default()
-            )?,
+            Some(Staleness::After(limit)) => {
+                let limit = jiff::SignedDuration::try_from(limit).unwrap_or_default();
+                write!(f, ", due after {limit:#}")?;
+            }
             Some(Staleness::Never) => f.write_str(", never due")?,
             None => {}
         }
-        self.rewrite.map_or(Ok(()), |rewrite| {
-            f.write_str(if rewrite {
-                ", always rewritten"
-            } else {
-                ", compare only"
-            })
-        })
+        match self.rewrite {
+            Some(true) => f.write_str(", always rewritten"),
+            Some(false) => f.write_str(", compare only"),
+            None => Ok(()),
+        }
     }
 }

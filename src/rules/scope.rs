@@ -2,14 +2,16 @@
 
 use smallvec::SmallVec;
 
+use super::budget::Budget;
+use super::rule::CompiledRule;
+use super::treatment::{Change, Treatment};
 use super::trie::{RuleSet, Trie};
-use super::{Change, CompiledRule, Tier, Treatment};
-use crate::json::Node;
+use crate::json::{Node, Shape};
 
 #[derive(Clone, Copy)]
 struct Ranked<'r> {
     /// The position of the rule's set among those in force, and of the rule in its set.
-    rank: (usize, usize),
+    rank: (u32, u32),
     rule: &'r CompiledRule,
 }
 
@@ -23,22 +25,38 @@ struct Progress<'r> {
     stays: bool,
 }
 
-/// `significant` and `volatile` cover everything under their path. Other rules apply at their path alone.
+/// `significant` and `volatile` cover everything under their path. Other rules apply at their path
+/// alone. The default scope has no rules.
 #[derive(Clone, Default)]
 pub(crate) struct Scope<'r> {
+    /// In the order of the sets.
     progress: SmallVec<[Progress<'r>; 6]>,
     /// The highest `significant` rule, which cancels all below it.
     floor: Option<Ranked<'r>>,
     volatile: Option<Ranked<'r>>,
+    /// The highest `volatile` rule for timestamps. It is kept apart so that it hides no other rule
+    /// from a value that is not a timestamp.
+    volatile_timestamp: Option<Ranked<'r>>,
+    budget: Option<&'r Budget>,
     is_inside_volatile: bool,
+    is_in_list_key: bool,
     users_rules_only: bool,
+    has_optional_rules: bool,
+    has_sticky_rules: bool,
+    has_transient_rules: bool,
 }
 
 impl<'r> Scope<'r> {
     /// The root of an object. The sets come lowest rank first.
-    pub(super) fn root(sets: impl Iterator<Item = &'r RuleSet>) -> Self {
-        let mut scope = Self::default();
-        for (set, set_rank) in sets.zip(0..) {
+    pub(super) fn root(sets: &[&'r RuleSet], budget: &'r Budget) -> Self {
+        let mut scope = Self {
+            budget: Some(budget),
+            ..Self::default()
+        };
+        for (set, set_rank) in sets.iter().zip(0..) {
+            scope.has_optional_rules |= set.has_optional_rules;
+            scope.has_sticky_rules |= set.has_sticky_rules;
+            scope.has_transient_rules |= set.has_transient_rules;
             scope.enter(Progress {
                 trie: &set.root,
                 set,
@@ -59,20 +77,25 @@ impl<'r> Scope<'r> {
 
     /// One level down: at a member, or at an item if there is no key.
     pub fn child(&self, key: Option<&str>, value: Node<'_>) -> Self {
-        // A rule for a timestamp of some name says nothing about the times inside an object of that name.
-        let volatile = self
-            .volatile
-            .filter(|ranked| !matches!(ranked.rule.change(), Some(Change::BetweenTimestamps)));
+        if self.budget.is_some_and(Budget::is_used_up) {
+            return Self::default();
+        }
         let mut child = Self {
             progress: SmallVec::new(),
-            volatile,
             is_inside_volatile: self.takes_any_change(),
             ..*self
         };
+        // A built-in rule for a timestamp of some name says nothing about the times inside an
+        // object of that name.
+        child.volatile_timestamp = self
+            .volatile_timestamp
+            .filter(|ranked| ranked.rule.is_from_user());
+        let mut steps = 0;
         for progress in &self.progress {
             if progress.stays {
                 child.add_once(*progress);
             }
+            steps += progress.trie.cost_to_follow(value);
             progress.trie.follow(key, value, |trie| {
                 child.enter(Progress {
                     trie,
@@ -81,31 +104,38 @@ impl<'r> Scope<'r> {
                 })
             });
         }
+        if let Some(budget) = self.budget {
+            budget.spend(steps + child.progress.len());
+        }
+        child.choose_volatile_rule(value);
         child
     }
 
-    /// The same for two revisions of a child. One that moves into or out of a filter is under no rule.
+    /// The same for two revisions of a child. One that moves into or out of a filter is under no
+    /// rule.
     pub fn shared_child(&self, key: Option<&str>, stored: Node<'_>, sent: Node<'_>) -> Self {
-        let has_moved = self
-            .progress
-            .iter()
-            .any(|progress| progress.trie.filters_tell_apart(stored, sent));
-        if has_moved {
-            Self::default()
-        } else {
-            self.child(key, sent)
+        let child = self.child(key, sent);
+        let has_moved = || {
+            self.progress
+                .iter()
+                .any(|progress| progress.trie.filters_tell_apart(stored, sent))
+        };
+        if self.budget.is_some_and(Budget::is_used_up) || has_moved() {
+            return Self::default();
         }
+        child
     }
 
     fn enter(&mut self, progress: Progress<'r>) {
         for ranked in progress.ended() {
-            let slot = match ranked.rule.treatment {
-                Treatment::Significant => &mut self.floor,
-                Treatment::Volatile(_) => &mut self.volatile,
-                _ => continue,
-            };
-            if slot.is_none_or(|held| held.rank < ranked.rank) {
-                *slot = Some(ranked);
+            match (&ranked.rule.treatment, ranked.rule.change()) {
+                (Treatment::Significant, _) => ranked.outrank(&mut self.floor),
+                (Treatment::ListKey, _) => self.is_in_list_key = true,
+                (_, Some(Change::BetweenTimestamps)) => {
+                    ranked.outrank(&mut self.volatile_timestamp)
+                }
+                (_, Some(_)) => ranked.outrank(&mut self.volatile),
+                (_, None) => {}
             }
         }
         self.progress.push(progress);
@@ -119,53 +149,75 @@ impl<'r> Scope<'r> {
     }
 
     fn add_once(&mut self, progress: Progress<'r>) {
-        if !self
+        let mut same_set = self
             .progress
             .iter()
-            .any(|known| std::ptr::eq(known.trie, progress.trie))
-        {
+            .rev()
+            .take_while(|known| known.set_rank == progress.set_rank);
+        if !same_set.any(|known| std::ptr::eq(known.trie, progress.trie)) {
             self.progress.push(progress);
         }
     }
 
+    /// Lets the rule for timestamps apply, if the value here is one.
+    fn choose_volatile_rule(&mut self, value: Node<'_>) {
+        if let Some(ranked) = self.volatile_timestamp
+            && value.as_timestamp().is_some()
+        {
+            ranked.outrank(&mut self.volatile);
+        }
+    }
+
     fn is_in_force(&self, ranked: &Ranked<'r>) -> bool {
-        // These two say how Kubernetes works, which holds for every object.
+        // These say how Kubernetes works, which holds for every object.
         let is_fact = matches!(
             ranked.rule.treatment,
-            Treatment::ServerFills | Treatment::EmbeddedObject
+            Treatment::ServerFills | Treatment::EmbeddedObject | Treatment::Sticky { .. }
         );
-        self.floor.is_none_or(|floor| floor.rank < ranked.rank)
-            && (!self.users_rules_only || is_fact || ranked.rule.source.tier == Tier::Policy)
+        let is_cancelled = self.floor.is_some_and(|floor| floor.rank > ranked.rank);
+        !is_cancelled && (!self.users_rules_only || is_fact || ranked.rule.is_from_user())
     }
 
     /// The highest rule in force right here whose treatment is wanted.
     pub fn find(&self, is_wanted: impl Fn(&Treatment) -> bool) -> Option<&'r CompiledRule> {
-        let mut best: Option<Ranked<'r>> = None;
+        let mut best = None;
         for progress in &self.progress {
             for ranked in progress.ended() {
-                if is_wanted(&ranked.rule.treatment)
-                    && self.is_in_force(&ranked)
-                    && best.is_none_or(|best| best.rank < ranked.rank)
-                {
-                    best = Some(ranked);
+                if is_wanted(&ranked.rule.treatment) && self.is_in_force(&ranked) {
+                    ranked.outrank(&mut best);
                 }
             }
         }
         best.map(|best| best.rule)
     }
 
-    /// What the order of the list here means. With no rule, it is significant.
-    pub fn order(&self) -> Option<&'r CompiledRule> {
-        self.find(|treatment| {
+    /// What the order of this list means. With no rule, it is significant.
+    pub fn order(&self, list: Node<'_>) -> Option<&'r CompiledRule> {
+        let rule = self.find(|treatment| {
             matches!(
                 treatment,
-                Treatment::Unordered | Treatment::Ordered | Treatment::Permutable
+                Treatment::Unordered
+                    | Treatment::Ordered
+                    | Treatment::Permutable
+                    | Treatment::PerhapsPermutable
             )
-        })
+        })?;
+        // Numbers and booleans name nothing, so their position says what each is about.
+        let is_positional = || {
+            list.items()
+                .any(|item| matches!(item.shape(), Shape::Number | Shape::Bool))
+        };
+        if matches!(rule.treatment, Treatment::PerhapsPermutable) && is_positional() {
+            return None;
+        }
+        Some(rule)
     }
 
     /// How to read this string or number.
     pub fn spelling(&self, value: Node<'_>) -> Option<&'r CompiledRule> {
+        if self.is_in_list_key {
+            return None;
+        }
         self.find(|treatment| match treatment {
             Treatment::Quantity
             | Treatment::Duration
@@ -179,8 +231,52 @@ impl<'r> Scope<'r> {
         })
     }
 
-    pub fn empty_is_absent(&self) -> Option<&'r CompiledRule> {
-        self.find(|treatment| matches!(treatment, Treatment::EmptyIsAbsent))
+    /// The rule by which a member with this value is the same as no member.
+    pub fn same_as_absent(&self, value: Node<'_>) -> Option<&'r CompiledRule> {
+        let may_hold_only_blanks = self.has_optional_rules && value.shape() == Shape::Object;
+        if !value.is_blank() && !may_hold_only_blanks {
+            return None;
+        }
+        let rule = self.optional()?;
+        let is_absent = match (&rule.treatment, value.shape()) {
+            (Treatment::Optional, _) => value.members().all(|(key, member)| {
+                self.child(Some(&key), member)
+                    .same_as_absent(member)
+                    .is_some()
+            }),
+            // An empty object is how a union names its state, as in `running: {}`.
+            (_, shape) => matches!(shape, Shape::Null | Shape::List),
+        };
+        is_absent.then_some(rule)
+    }
+
+    /// The rule by which some empty values here are the same as none.
+    pub fn optional(&self) -> Option<&'r CompiledRule> {
+        self.find(|treatment| matches!(treatment, Treatment::Optional | Treatment::PerhapsOptional))
+    }
+
+    /// The rule that calls this value transient.
+    pub fn transient(&self, value: Node<'_>) -> Option<&'r CompiledRule> {
+        self.find(
+            |treatment| matches!(treatment, Treatment::Transient(values) if values.contain(value)),
+        )
+    }
+
+    /// The rule that guesses, for want of a better one, that this value is a reading of a clock.
+    pub fn guessed_clock(&self, value: Node<'_>) -> Option<&'r CompiledRule> {
+        value.as_possible_time()?;
+        if self.volatile().is_some_and(CompiledRule::is_from_user) {
+            return None;
+        }
+        self.find(|treatment| matches!(treatment, Treatment::PerhapsClock))
+    }
+
+    /// Whether some values here are transient.
+    pub fn has_transient_values(&self) -> bool {
+        self.may_be_transient()
+            && self
+                .find(|treatment| matches!(treatment, Treatment::Transient(_)))
+                .is_some()
     }
 
     pub fn is_filled_by_server(&self) -> bool {
@@ -189,9 +285,8 @@ impl<'r> Scope<'r> {
     }
 
     pub fn volatile(&self) -> Option<&'r CompiledRule> {
-        self.volatile
-            .filter(|ranked| self.is_in_force(ranked))
-            .map(|ranked| ranked.rule)
+        let in_force = self.volatile.filter(|ranked| self.is_in_force(ranked));
+        in_force.map(|ranked| ranked.rule)
     }
 
     pub fn significant(&self) -> Option<&'r CompiledRule> {
@@ -206,7 +301,8 @@ impl<'r> Scope<'r> {
         )
     }
 
-    /// Whether the parent takes any change, so that this value's coming or going is only a change of the parent.
+    /// Whether the parent takes any change, so that this value's coming or going is only a change
+    /// of the parent.
     pub fn is_inside_volatile(&self) -> bool {
         self.is_inside_volatile
     }
@@ -215,12 +311,32 @@ impl<'r> Scope<'r> {
     pub fn is_past_all_paths(&self) -> bool {
         self.progress.is_empty()
     }
+
+    /// Whether it is worth looking for a `sticky` rule here or below.
+    pub fn may_be_sticky(&self) -> bool {
+        self.has_sticky_rules && !self.is_past_all_paths()
+    }
+
+    /// Whether it is worth looking for a `transient` rule here or below.
+    pub fn may_be_transient(&self) -> bool {
+        self.has_transient_rules && !self.is_past_all_paths()
+    }
+}
+
+impl Ranked<'_> {
+    /// Takes the slot, unless a higher rule has it.
+    fn outrank(self, slot: &mut Option<Self>) {
+        if slot.is_none_or(|holder| holder.rank < self.rank) {
+            *slot = Some(self);
+        }
+    }
 }
 
 impl<'r> Progress<'r> {
+    /// The rules whose paths end here.
     fn ended(self) -> impl Iterator<Item = Ranked<'r>> {
         self.trie.ends.iter().map(move |&index| Ranked {
-            rank: (self.set_rank as usize, index),
+            rank: (self.set_rank, index as u32),
             rule: &self.set.rules[index],
         })
     }

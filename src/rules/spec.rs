@@ -10,7 +10,15 @@ use serde::{Deserialize, Serialize};
 pub struct PolicySpec {
     /// The kinds that this policy is for. One matching entry is enough.
     pub r#match: Vec<Match>,
-    /// Set to false to leave these kinds without the fixpoint.dev/content-hash annotation.
+    /// The mode for these kinds, in place of the namespace's. It applies only in namespaces that
+    /// have opted in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode: Option<PolicyMode>,
+    /// Set to false so that objects of these kinds are never woken after a held write.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wake: Option<bool>,
+    /// Set to true to ask for the fixpoint.dev/content-hash annotation on all objects of these
+    /// kinds, or to false to leave them without it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stamp: Option<bool>,
     /// A later rule beats an earlier one, and policies follow each other in name order.
@@ -41,10 +49,12 @@ pub struct Match {
 pub struct Rule {
     /// The fields, in kubectl's JSONPath without indexes: `a.b`, `[*]`, `*`, `..name`, `["odd.key"]`, `[?(@.type=="Ready")]`.
     pub path: String,
-    /// With unordered, quantity, duration, json and delimited, another spelling of the same value is no change.
-    /// With volatile, another value is held until it is due. significant and ordered cancel rules of lower rank.
+    /// With unordered, quantity, duration, json, delimited and optional, another spelling of the
+    /// same value is no change. With volatile, another value is held until it is due, and with
+    /// transient, a move into one of the values is. With sticky, the field survives another
+    /// manager's write that leaves it out. significant and ordered cancel rules of lower rank.
     pub treat_as: TreatAs,
-    /// For volatile: how long a value may be held, as a duration such as 5m, or never to hold it for good. The default is 1m.
+    /// For volatile and transient: how long a value may be held, as a duration such as 5m, or never to hold it for good. The default is 1m.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_staleness: Option<String>,
     /// For volatile: only a number or quantity this near to the stored one is volatile. A percentage such as 5%.
@@ -53,6 +63,17 @@ pub struct Rule {
     /// For volatile: only text inside the matches of this regular expression is volatile.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mask: Option<String>,
+    /// For volatile: with timestamps, only a change from one timestamp to another is volatile.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub only: Option<Only>,
+    /// For transient: the values that the field takes only on the way to another. Write a boolean
+    /// or a number in quotes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub values: Vec<String>,
+    /// For sticky: set to true to keep the field also when its owner leaves it out, or a writer
+    /// that cannot be identified.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub always: Option<bool>,
     /// For delimited: the text between the items.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub separator: Option<String>,
@@ -60,27 +81,97 @@ pub struct Rule {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prefix: Option<String>,
     /// For unordered and quantity: whether a new or changed value is stored in canonical form. By default it is, except
-    /// outside status in a server-side apply, or on an object that has a controller owner or that Argo CD tracks.
+    /// outside status in a server-side apply, or on an object that has a controller owner or that Argo CD, Terraform or kapp manages.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rewrite: Option<bool>,
 }
 
+/// What a rule does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum TreatAs {
+    /// The same items in another order are no change.
     Unordered,
+    /// The order of the list matters, whatever a lower rule says.
     Ordered,
+    /// An equal amount is no change.
     Quantity,
+    /// An equal Go duration is no change.
     Duration,
+    /// A string that holds equal JSON is no change.
     Json,
+    /// The same items in another order inside a string are no change.
     Delimited,
+    /// Another value is held until it is due.
     Volatile,
+    /// Every change matters, whatever a lower rule says.
     Significant,
+    /// The field survives another manager's write that leaves it out or empties it.
+    Sticky,
+    /// A move into one of the listed values is held until it is due.
+    Transient,
+    /// Empty, null and absent are the same.
+    Optional,
+}
+
+/// The changes to which a volatile rule can be narrowed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Only {
+    /// From one timestamp to another.
+    Timestamps,
+}
+
+/// The modes that a policy can set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum PolicyMode {
+    /// Writes are stored as sent, and reported.
+    Audit,
+    /// Writes that change nothing real are held.
+    Nullify,
+    /// Writes are left alone.
+    Off,
+}
+
+impl TreatAs {
+    /// As a policy spells it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Unordered => "unordered",
+            Self::Ordered => "ordered",
+            Self::Quantity => "quantity",
+            Self::Duration => "duration",
+            Self::Json => "json",
+            Self::Delimited => "delimited",
+            Self::Volatile => "volatile",
+            Self::Significant => "significant",
+            Self::Sticky => "sticky",
+            Self::Transient => "transient",
+            Self::Optional => "optional",
+        }
+    }
+}
+
+impl PolicyMode {
+    /// As a policy spells it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Audit => "audit",
+            Self::Nullify => "nullify",
+            Self::Off => "off",
+        }
+    }
 }
 
 impl Match {
+    /// That kind in every namespace.
     pub fn new(group: &str, kind: &str) -> Self {
         Self {
             group: group.into(),
@@ -90,19 +181,59 @@ impl Match {
     }
 
     pub(crate) fn covers(&self, group: &str, kind: &str, namespace: &str) -> bool {
-        (self.kind == "*" || self.kind == kind)
-            && self
-                .group
-                .strip_prefix('*')
-                .map_or(self.group == group, |suffix| group.ends_with(suffix))
-            && self
-                .namespaces
-                .as_ref()
-                .is_none_or(|names| names.iter().any(|name| name == namespace))
+        if self.kind != "*" && self.kind != kind {
+            return false;
+        }
+        let covers_group = match self.group.strip_prefix('*') {
+            Some(suffix) => group.ends_with(suffix),
+            None => self.group == group,
+        };
+        let is_listed = |names: &Vec<String>| names.iter().any(|name| name == namespace);
+        covers_group && self.namespaces.as_ref().is_none_or(is_listed)
+    }
+
+    /// Refuses what could never match on any cluster, which would otherwise fail in silence.
+    pub(super) fn check(&self) -> Result<(), String> {
+        let Self {
+            group,
+            kind,
+            namespaces,
+        } = self;
+        if matches!(group.as_str(), "core" | "v1") {
+            return Err(format!(r#"group {group:?}: the core group is written """#));
+        }
+        let domain = group.strip_prefix("*.").unwrap_or(group);
+        if group != "*" && !has_only_dns_characters(domain) {
+            return Err(format!(
+                "group {group:?} is not an API group; \
+                 write it in lower case and without a version, such as apps"
+            ));
+        }
+        let is_kind_character = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-';
+        if kind != "*" && (kind.is_empty() || !kind.bytes().all(is_kind_character)) {
+            return Err(format!(
+                r#"kind {kind:?} is not a kind; write it as objects do, such as Deployment, or "*""#
+            ));
+        }
+        let is_name = |name: &String| !name.is_empty() && has_only_dns_characters(name);
+        if let Some(names) = namespaces
+            && (names.is_empty() || !names.iter().all(is_name))
+        {
+            return Err(
+                "namespaces must list names of namespaces; leave it out to match all".into(),
+            );
+        }
+        Ok(())
     }
 }
 
+fn has_only_dns_characters(text: &str) -> bool {
+    text.bytes()
+        .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.'))
+}
+
 impl Rule {
+    /// A rule with no options.
     pub fn new(path: &str, treat_as: TreatAs) -> Self {
         let path = path.into();
         Self {
@@ -111,6 +242,9 @@ impl Rule {
             max_staleness: None,
             tolerance: None,
             mask: None,
+            only: None,
+            values: Vec::new(),
+            always: None,
             separator: None,
             prefix: None,
             rewrite: None,

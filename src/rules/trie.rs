@@ -1,10 +1,9 @@
 //! The paths of many rules as one tree, so that a walk over an object follows all of them at once.
 
-use std::sync::Arc;
-
 use smallvec::SmallVec;
 
-use super::{CompiledRule, Source, Treatment};
+use super::rule::CompiledRule;
+use super::treatment::Treatment;
 use crate::json::Node;
 use crate::path::{Filter, Path, Segment};
 
@@ -20,32 +19,26 @@ pub(super) enum Case {
 pub(super) struct RuleSet {
     pub rules: Vec<CompiledRule>,
     pub root: Trie,
+    pub has_optional_rules: bool,
+    pub has_sticky_rules: bool,
+    pub has_transient_rules: bool,
 }
 
 impl RuleSet {
-    pub fn add(
-        &mut self,
-        path: &Path,
-        case: Case,
-        treatment: Treatment,
-        rewrite: Option<bool>,
-        source: &Arc<Source>,
-    ) {
-        self.rules.push(CompiledRule {
-            path: path.to_string().into(),
-            treatment,
-            rewrite,
-            source: source.clone(),
-        });
+    pub fn add(&mut self, path: &Path, case: Case, rule: CompiledRule) {
+        self.has_optional_rules |= matches!(rule.treatment, Treatment::Optional);
+        self.has_sticky_rules |= matches!(rule.treatment, Treatment::Sticky { .. });
+        self.has_transient_rules |= matches!(rule.treatment, Treatment::Transient(_));
+        self.rules.push(rule);
         self.extend_last_to(path, case);
     }
 
     /// Makes the rule that was added last apply at one more path.
     pub fn extend_last_to(&mut self, path: &Path, case: Case) {
-        let end = path
-            .segments
-            .iter()
-            .fold(&mut self.root, |trie, segment| trie.branch(segment, case));
+        let mut end = &mut self.root;
+        for segment in &path.segments {
+            end = end.branch(segment, case);
+        }
         insert(&mut end.ends, 0, self.rules.len() - 1);
     }
 }
@@ -69,15 +62,17 @@ impl Trie {
             Segment::Key(key) => self.exact.entry(key.as_bytes()),
             Segment::Any => self.any.get_or_insert_default(),
             Segment::Descend => self.below.get_or_insert_default(),
-            Segment::Filter(filter) => {
-                let known = self.filters.iter().position(|(known, _)| known == filter);
-                &mut match known {
-                    Some(index) => &mut self.filters[index],
-                    None => insert(&mut self.filters, 0, (filter.clone(), Self::default())),
-                }
-                .1
-            }
+            Segment::Filter(filter) => self.filter_branch(filter),
         }
+    }
+
+    fn filter_branch(&mut self, filter: &Filter) -> &mut Self {
+        let known = self.filters.iter().position(|(known, _)| known == filter);
+        let (_, branch) = match known {
+            Some(index) => &mut self.filters[index],
+            None => insert(&mut self.filters, 0, (filter.clone(), Self::default())),
+        };
+        branch
     }
 
     /// Visits the branches that a member, or an item if there is no key, leads to.
@@ -87,17 +82,30 @@ impl Trie {
         value: Node<'_>,
         mut visit: impl FnMut(&'t Self),
     ) {
-        if let Some(key) = key {
-            self.exact.get(key.as_bytes()).map(&mut visit);
-            if !self.folded.0.is_empty() {
-                self.folded.get(&fold(key)).map(&mut visit);
+        if let Some(branch) = key.and_then(|key| self.exact.get(key.as_bytes())) {
+            visit(branch);
+        }
+        if !self.folded.0.is_empty()
+            && let Some(branch) = key.and_then(|key| self.folded.get(&fold(key)))
+        {
+            visit(branch);
+        }
+        if let Some(branch) = &self.any {
+            visit(branch);
+        }
+        for (filter, branch) in &self.filters {
+            if filter.passes(value) {
+                visit(branch);
             }
         }
-        self.any.as_deref().map(&mut visit);
-        self.filters
-            .iter()
-            .filter(|(filter, _)| filter.passes(value))
-            .for_each(|(_, trie)| visit(trie));
+    }
+
+    /// The steps of a review's budget that [`Self::follow`] and the rules here take. Each filter
+    /// may read all of the value.
+    pub fn cost_to_follow(&self, value: Node<'_>) -> usize {
+        let filter_cost = 2 + value.text().len() / 32;
+        let rules_below = self.any.as_ref().map_or(0, |branch| branch.ends.len());
+        self.filters.len() * filter_cost + (self.ends.len() + rules_below) / 4
     }
 
     pub fn filters_tell_apart(&self, a: Node<'_>, b: Node<'_>) -> bool {

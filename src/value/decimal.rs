@@ -1,3 +1,5 @@
+//! Exact decimal numbers.
+
 use std::cmp::Ordering;
 use std::fmt;
 
@@ -20,7 +22,8 @@ impl Decimal {
             });
         }
         while digits % 10 == 0 {
-            (digits, exponent) = (digits / 10, exponent.checked_add(1)?);
+            digits /= 10;
+            exponent = exponent.checked_add(1)?;
         }
         (-Self::MAX_EXPONENT..=Self::MAX_EXPONENT)
             .contains(&exponent)

@@ -1,6 +1,8 @@
+//! Durations in Go's syntax.
+
 use std::time::Duration;
 
-use super::Decimal;
+use super::decimal::Decimal;
 
 /// Reads a duration in Go's syntax, such as `90s` or `1h30m`. `None` for a negative one.
 pub fn parse_duration(text: &str) -> Option<Duration> {
@@ -20,8 +22,8 @@ pub(crate) fn duration_nanos(text: &str) -> Option<i64> {
         let starts_number = |character: char| character.is_ascii_digit() || character == '.';
         let (number, after) =
             Decimal::parse_prefix(rest).filter(|_| rest.starts_with(starts_number))?;
-        let unit;
-        (unit, rest) = after.split_at(after.find(starts_number).unwrap_or(after.len()));
+        let (unit, next_term) = after.split_at(after.find(starts_number).unwrap_or(after.len()));
+        rest = next_term;
         let (factor, exponent) = match unit {
             "ns" => (1, 0),
             "us" | "\u{b5}s" | "\u{3bc}s" => (1, 3),

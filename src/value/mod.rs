@@ -9,4 +9,4 @@ pub(crate) use decimal::Decimal;
 pub(crate) use duration::duration_nanos;
 pub use duration::parse_duration;
 pub use quantity::Quantity;
-pub(crate) use timestamp::parse_timestamp;
+pub(crate) use timestamp::{parse_timestamp, parse_unix_time};

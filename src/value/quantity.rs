@@ -1,6 +1,8 @@
+//! Kubernetes quantities, such as `500m` and `1Gi`.
+
 use std::fmt;
 
-use super::Decimal;
+use super::decimal::Decimal;
 
 const BINARY_SUFFIXES: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 /// From 10^-9 up, in steps of a thousand.
@@ -80,7 +82,8 @@ impl fmt::Display for Quantity {
         let reduce = |mut count: i128, base: i128, last_step: usize| {
             let mut step = 0;
             while step < last_step && count % base == 0 {
-                (count, step) = (count / base, step + 1);
+                count /= base;
+                step += 1;
             }
             (count, step)
         };

@@ -54,6 +54,7 @@ pub(super) fn compiles(rule: &Rule) -> bool {
         r#match: vec![Match::new("", "A")],
         stamp: None,
         rules: vec![rule.clone()],
+        ..PolicySpec::default()
     };
     Policy::compile("trial", &spec).is_ok()
 }

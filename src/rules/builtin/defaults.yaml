@@ -2,15 +2,35 @@
 # The exceptions are in kubernetes.yaml, because they must outrank schemas.
 
 - name: empty-collections
-  reason: Serializers disagree on whether to write an empty collection, null or nothing.
-  emptyIsAbsent: [status, status..*]
+  reason: >-
+    Serializers disagree on whether to write an empty list, null or nothing. A later JSON patch may
+    need the list to be there, so it is held only once a loop has been seen.
+  fix: write this list in one way when it is empty
+  perhapsOptional: [status, status..*]
 
 - name: permuted-status-list
   reason: >-
-    A status list is often built from a map and comes out in another order each time. Since nothing says that its order
-    is meaningless, another order is only held for a while, and the list is never sorted.
+    A status list is often built from a map and comes out in another order each time. But its order
+    may matter, so another order is held only once a loop has been seen, and it is never sorted.
   fix: sort this list before writing it
-  permutable: [status..*]
+  perhapsPermutable: [status..*]
+
+- name: condition-order
+  reason: >-
+    Conditions are found by their type. Some clients read the last one, so a real write stores them
+    in the order sent.
+  fix: sort this list before writing it
+  anyCase: true
+  permutable: [status..conditions]
+  sentOrder: [status..conditions]
+
+- name: fresh-times
+  reason: >-
+    A time that moves to about now in write after write, while nothing else changes, is the clock
+    of a controller that wakes itself.
+  fix: set this field only when something else in the status changes
+  customResourcesOnly: true
+  perhapsClock: [status..*]
 
 - name: last-looked-times
   reason: >-
@@ -19,41 +39,60 @@
   fix: set this field only when something else in the status changes
   customResourcesOnly: true
   anyCase: true
-  timestampsOnly: true
   suffixes: [Time, Timestamp, At, "On", Date]
   rules:
-    - {path: status..lastUpdate, treatAs: volatile}
-    - {path: status..lastUpdated, treatAs: volatile}
-    - {path: status..lastStatusUpdate, treatAs: volatile}
-    - {path: status..lastReconcile, treatAs: volatile}
-    - {path: status..lastReconciled, treatAs: volatile}
-    - {path: status..lastReconciliation, treatAs: volatile}
-    - {path: status..lastCheck, treatAs: volatile}
-    - {path: status..lastChecked, treatAs: volatile}
-    - {path: status..lastHealthCheck, treatAs: volatile}
-    - {path: status..lastSync, treatAs: volatile}
-    - {path: status..lastSynced, treatAs: volatile}
-    - {path: status..lastHeartbeat, treatAs: volatile}
-    - {path: status..lastProbe, treatAs: volatile}
-    - {path: status..lastProbed, treatAs: volatile}
-    - {path: status..lastObserved, treatAs: volatile}
-    - {path: status..lastSeen, treatAs: volatile}
-    - {path: status..lastPoll, treatAs: volatile}
-    - {path: status..lastPolled, treatAs: volatile}
+    - {path: status..lastUpdate, treatAs: volatile, only: timestamps}
+    - {path: status..lastUpdated, treatAs: volatile, only: timestamps}
+    - {path: status..lastStatusUpdate, treatAs: volatile, only: timestamps}
+    - {path: status..lastReconcile, treatAs: volatile, only: timestamps}
+    - {path: status..lastReconciled, treatAs: volatile, only: timestamps}
+    - {path: status..lastReconciliation, treatAs: volatile, only: timestamps}
+    - {path: status..lastCheck, treatAs: volatile, only: timestamps}
+    - {path: status..lastChecked, treatAs: volatile, only: timestamps}
+    - {path: status..lastHealthCheck, treatAs: volatile, only: timestamps}
+    - {path: status..lastSync, treatAs: volatile, only: timestamps}
+    - {path: status..lastSynced, treatAs: volatile, only: timestamps}
+    - {path: status..lastObserved, treatAs: volatile, only: timestamps}
+    - {path: status..lastPoll, treatAs: volatile, only: timestamps}
+    - {path: status..lastPolled, treatAs: volatile, only: timestamps}
+
+- name: observed-at
+  reason: >-
+    This too says when a controller last looked. The name is also used for the time of an event,
+    so it is never a reason to deny a write.
+  fix: set this field only when something else in the status changes
+  customResourcesOnly: true
+  neverDenies: true
+  anyCase: true
+  rules:
+    - {path: status..observedAt, treatAs: volatile, only: timestamps}
+
+- name: heartbeats
+  reason: >-
+    These say that someone is alive, and a reader may take over when they grow old. So they are held
+    only briefly. Each name may also end in Time, Timestamp, At, On or Date.
+  fix: renew this time from a timer, and not on every reconcile
+  customResourcesOnly: true
+  anyCase: true
+  suffixes: [Time, Timestamp, At, "On", Date]
+  rules:
+    - {path: status..lastHeartbeat, treatAs: volatile, only: timestamps, maxStaleness: 5s}
+    - {path: status..lastProbe, treatAs: volatile, only: timestamps, maxStaleness: 5s}
+    - {path: status..lastProbed, treatAs: volatile, only: timestamps, maxStaleness: 5s}
+    - {path: status..lastSeen, treatAs: volatile, only: timestamps, maxStaleness: 5s}
 
 - name: condition-times
   reason: >-
-    A transition time that moves without a transition is a mistake, so it is never due. The other times are heartbeats.
-    Some clients read the last condition, so a real write stores conditions in the order sent.
+    A transition time that moves without a transition is a mistake, so it is never due.
+    The probe and heartbeat times say that someone is alive, so they are held only briefly.
   fix: set this field only when the condition's status changes
   anyCase: true
   suffixes: [stamp]
-  sentOrder: [status..conditions]
   rules:
     - {path: "status..conditions[*].lastTransitionTime", treatAs: volatile, maxStaleness: never}
     - {path: "status..conditions[*].lastUpdateTime", treatAs: volatile}
-    - {path: "status..conditions[*].lastProbeTime", treatAs: volatile}
-    - {path: "status..conditions[*].lastHeartbeatTime", treatAs: volatile}
+    - {path: "status..conditions[*].lastProbeTime", treatAs: volatile, maxStaleness: 5s}
+    - {path: "status..conditions[*].lastHeartbeatTime", treatAs: volatile, maxStaleness: 5s}
 
 - name: request-ids
   reason: >-

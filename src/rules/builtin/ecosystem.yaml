@@ -1,4 +1,4 @@
-# What fixpoint knows about particular projects. docs/catalog.md explains the format.
+# What fixpoint knows about particular projects. entry.rs explains the keys.
 # A later entry beats an earlier one. Each entry has a case in tests/data/catalog-cases.json.
 
 # Argo CD
@@ -153,6 +153,12 @@
     - {path: status.parents, treatAs: unordered, rewrite: false}
     - {path: status.ancestors, treatAs: unordered, rewrite: false}
 
+- name: gateway-unstamped
+  reason: Istio copies a Gateway's annotations into its pod template, so every new stamp would restart the gateway.
+  source: https://github.com/istio/istio/blob/8aad60c75fcbca7e637cf982f79dd3ee876037d6/pilot/pkg/config/kube/gateway/deploymentcontroller.go
+  match: [{group: gateway.networking.k8s.io, kind: Gateway}]
+  stampHazard: copiedOrSigned
+
 # KEDA
 
 - name: keda-cooldown
@@ -205,8 +211,7 @@
     that Knative keeps out of that template, and so restart the pods when traffic moves.
   source: https://github.com/knative/serving/blob/main/pkg/reconciler/revision/resources/meta.go
   match: [{group: serving.knative.dev, kind: Revision}]
-  stamp: false
-  rules: []
+  stampHazard: always
 
 - name: knative-traffic-order
   reason: A Service is not ready until its Route's status.traffic equals spec.traffic, target by target.
@@ -239,6 +244,33 @@
     - {path: status.subscriptionStatuses, treatAs: ordered}
     - {path: status.channelStatuses, treatAs: ordered}
 
+# KServe
+
+- name: kserve-unstamped
+  reason: An InferenceService's annotations are copied into its pod templates, so every new stamp would reload the model.
+  source: https://github.com/kserve/kserve/blob/64769a97d3aaa4bdfb2b01176c42eb6fe8da4726/pkg/controller/v1beta1/inferenceservice/components/predictor.go
+  match: [{group: serving.kserve.io, kind: InferenceService}]
+  stampHazard: copiedOrSigned
+
+# KubeVirt
+
+- name: kubevirt-instance-status
+  reason: >-
+    The node's agent waits for a watch event after each update before it looks at the instance again,
+    and the first interface is the primary.
+  source: https://github.com/kubevirt/kubevirt/blob/e397698bc4be5abb8c119c188962c6d46edee4ea/pkg/virt-handler/vm.go
+  match: [{group: kubevirt.io, kind: VirtualMachineInstance}]
+  rules:
+    - {path: status, treatAs: significant}
+
+# OpenTelemetry
+
+- name: opentelemetry-collector-unstamped
+  reason: The operator copies a collector's annotations into its pod template, so every new stamp would restart it.
+  source: https://github.com/open-telemetry/opentelemetry-operator/blob/1d9e5e835195805cedb8af43375192fed61c2d47/internal/manifests/manifestutils/annotations.go
+  match: [{group: opentelemetry.io, kind: OpenTelemetryCollector}]
+  stampHazard: copiedOrSigned
+
 # Strimzi
 
 - name: strimzi-restart-back-off
@@ -259,8 +291,7 @@
     so every new stamp would restart the operator.
   source: https://github.com/operator-framework/operator-lifecycle-manager/blob/07b7aa7a4b3047d8ac60f4d8a06aa124cf6d26e2/pkg/controller/install/deployment.go
   match: [{group: operators.coreos.com, kind: ClusterServiceVersion}]
-  stamp: false
-  rules: []
+  stampHazard: always
 
 - name: olm-csv-phase-log
   reason: These conditions are a log of phases, oldest first. OLM reads the last entry and trims from the front.
@@ -289,6 +320,16 @@
   match: [{group: operators.coreos.com, kind: Operator}]
   rules:
     - {path: status.components.refs, treatAs: unordered, rewrite: false}
+
+# Tekton
+
+- name: tekton-unstamped
+  reason: The signature of a trusted Task or Pipeline covers its annotations, so a stamp would fail its verification.
+  source: https://github.com/tektoncd/pipeline/blob/5595a7f904b47cdb553d202fad83fb06ba4adbd0/pkg/apis/pipeline/internal/checksum/checksum.go
+  match:
+    - {group: tekton.dev, kind: Task}
+    - {group: tekton.dev, kind: Pipeline}
+  stampHazard: copiedOrSigned
 
 # Vertical Pod Autoscaler
 

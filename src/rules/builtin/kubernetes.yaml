@@ -70,7 +70,44 @@
     The Deployment controller copies its annotations to its ReplicaSets and back on a rollback. If the copy were changed,
     it would keep correcting it and lose count of revisions.
   match: [{group: apps, kind: ReplicaSet}]
-  stampIsCopied: true
+  stampHazard: isOwnersCopy
+
+- name: deployment-revision
+  reason: >-
+    An update built from scratch leaves this out, and the Deployment controller puts it back.
+    Each round raises the generation, and wakes the writer again.
+  match: [{group: apps, kind: Deployment}]
+  rules:
+    - {path: 'metadata.annotations["deployment.kubernetes.io/revision"]', treatAs: sticky, always: true}
+
+- name: deployment-status-labels
+  reason: The API server discards the labels of a status write, but only after mutating admission.
+  match: [{group: apps, kind: Deployment}]
+  statusWriteDiscards: [labels]
+
+- name: pod-status-owners
+  reason: The API server discards the owners of a status write, but only after mutating admission.
+  match: [{group: "", kind: Pod}]
+  statusWriteDiscards: [ownerReferences]
+
+- name: status-without-metadata
+  reason: The API server discards the metadata of a status write, but only after mutating admission.
+  match:
+    - {group: admissionregistration.k8s.io, kind: ValidatingAdmissionPolicy}
+    - {group: apiregistration.k8s.io, kind: APIService}
+    - {group: flowcontrol.apiserver.k8s.io, kind: FlowSchema}
+    - {group: flowcontrol.apiserver.k8s.io, kind: PriorityLevelConfiguration}
+    - {group: networking.k8s.io, kind: ServiceCIDR}
+    - {group: resource.k8s.io, kind: ResourceClaim}
+    - {group: storage.k8s.io, kind: VolumeAttachment}
+  statusWriteDiscards: [annotations, finalizers, labels, ownerReferences]
+
+- name: rbac-escalation
+  reason: >-
+    The API server lets a writer change owners and finalizers without holding the rights that the
+    object grants, but only if nothing else changes. The garbage collector depends on that.
+  match: [{group: rbac.authorization.k8s.io, kind: "*"}]
+  stampHazard: escalation
 
 - name: daemonset-template-generation
   reason: The API server sets this after mutating admission, whatever was sent. In the stamp it would always be one behind.

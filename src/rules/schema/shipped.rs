@@ -4,7 +4,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use super::{Schema, SchemaFacts};
+use super::facts::{Schema, SchemaFacts};
 use crate::names::split_api_version;
 
 const STATUS_SUBRESOURCE: &str = "status-subresource";

@@ -4,7 +4,7 @@
 use std::io::Write;
 
 use crate::json::{Document, Node, Shape};
-use crate::rules::{Budget, Change, CompiledRule, Scope, Treatment};
+use crate::rules::{Change, CompiledRule, MaskBudget, Scope, Treatment};
 use crate::value::{Decimal, Quantity, duration_nanos};
 
 /// How much of a value its encoding keeps.
@@ -12,15 +12,15 @@ use crate::value::{Decimal, Quantity, duration_nanos};
 pub(crate) enum Detail {
     /// All but its spelling.
     Exact,
-    /// All but its spelling, wholly volatile fields and masked text.
+    /// All but its spelling, wholly volatile fields, volatile timestamps and masked text.
     Stamp,
-    /// Only what no volatile difference can alter.
+    /// Only what no volatile difference can alter, and none that evidence could make volatile.
     Stable,
 }
 
 #[derive(Default)]
 pub(crate) struct Encoder {
-    budget: Budget,
+    budget: MaskBudget,
 }
 
 impl Encoder {
@@ -32,7 +32,11 @@ impl Encoder {
 
     /// Whether a rule takes any change here, and no higher one makes an exception inside the value.
     pub fn is_wholly_volatile(&mut self, value: Node<'_>, scope: &Scope<'_>) -> bool {
-        scope.takes_any_change() && !self.encode(value, scope, Detail::Stamp, &mut Vec::new())
+        if !scope.takes_any_change() {
+            return false;
+        }
+        let has_exception = self.encode(value, scope, Detail::Stamp, &mut Vec::new());
+        !has_exception
     }
 
     /// Appends the encoding. Returns false, and appends nothing, for a value that is left out whole.
@@ -85,17 +89,21 @@ impl Encoder {
         detail: Detail,
         out: &mut Vec<u8>,
     ) -> bool {
-        let (scope, start) = (parent.child(Some(key), value), out.len());
-        if value.is_empty() && scope.empty_is_absent().is_some() {
+        let scope = parent.child(Some(key), value);
+        if scope.same_as_absent(value).is_some() {
             return false;
         }
+        let start = out.len();
         encode_string(key.as_bytes(), out);
         let has_content = self.encode(value, &scope, detail, out);
-        match has_content {
-            // Its presence is significant, so it tells items apart.
-            false if detail == Detail::Stable && !scope.is_inside_volatile() => out.push(b'v'),
-            false => out.truncate(start),
-            true => {}
+        if !has_content {
+            // Whether a volatile member is there at all is significant, so it tells items apart.
+            let marks_presence = detail == Detail::Stable && !scope.is_inside_volatile();
+            if marks_presence {
+                out.push(b'v')
+            } else {
+                out.truncate(start)
+            }
         }
         has_content
     }
@@ -107,18 +115,21 @@ impl Encoder {
         detail: Detail,
         out: &mut Vec<u8>,
     ) -> bool {
-        let is_multiset = match scope.order().map(|rule| &rule.treatment) {
+        let is_multiset = match scope.order(list).map(|rule| &rule.treatment) {
             Some(Treatment::Unordered) => true,
-            Some(Treatment::Permutable) => detail == Detail::Stable,
+            Some(Treatment::Permutable | Treatment::PerhapsPermutable) => detail == Detail::Stable,
             _ => false,
         };
         out.push(b'[');
-        let (first, mut extents, mut has_content) = (out.len(), Vec::new(), false);
+        let first = out.len();
+        let mut extents = Vec::new();
+        let mut has_content = false;
         for item in list.items() {
-            let (scope, start) = (scope.child(None, item), out.len());
-            if self.encode(item, &scope, detail, out) {
-                has_content = true;
-            } else if !scope.is_inside_volatile() {
+            let scope = scope.child(None, item);
+            let start = out.len();
+            let is_encoded = self.encode(item, &scope, detail, out);
+            has_content |= is_encoded;
+            if !is_encoded && !scope.is_inside_volatile() {
                 out.push(b'v');
             }
             if is_multiset {
@@ -128,45 +139,50 @@ impl Encoder {
         if extents.len() > 1 {
             let items = out.split_off(first);
             extents.sort_unstable_by_key(|extent| &items[extent.clone()]);
-            extents
-                .into_iter()
-                .for_each(|extent| out.extend_from_slice(&items[extent]));
+            for extent in extents {
+                out.extend_from_slice(&items[extent]);
+            }
         }
         out.push(b']');
         has_content
     }
 
     fn scalar(&mut self, value: Node<'_>, scope: &Scope<'_>, detail: Detail, out: &mut Vec<u8>) {
-        let is_encoded = match (scope.volatile().and_then(CompiledRule::change), detail) {
-            (Some(Change::Inside(mask)), Detail::Stamp | Detail::Stable) => {
-                value.as_str().and_then(|text| {
-                    mask.unmasked(&text, &mut self.budget)
-                        .map(|pieces| encode_strings(b'm', &pieces, out))
-                })
+        if detail != Detail::Exact {
+            let encoded = self.volatile_scalar(value, scope, detail, out);
+            if encoded.is_some() {
+                return;
             }
-            (Some(Change::BetweenTimestamps), Detail::Stable) => {
-                value.as_timestamp().map(|_| out.push(b'v'))
+        }
+        let encoded = scope
+            .spelling(value)
+            .and_then(|rule| self.spelt(value, rule, out));
+        if encoded.is_none() {
+            encode_as_written(value, out);
+        }
+    }
+
+    /// Appends what is left of a scalar that can change without a real write, or nothing if it is
+    /// not one.
+    fn volatile_scalar(
+        &mut self,
+        value: Node<'_>,
+        scope: &Scope<'_>,
+        detail: Detail,
+        out: &mut Vec<u8>,
+    ) -> Option<()> {
+        let is_left_out = match scope.volatile().and_then(CompiledRule::change) {
+            Some(Change::Inside(mask)) => {
+                let text = value.as_str()?;
+                encode_strings(b'm', &mask.unmasked(&text, &mut self.budget)?, out);
+                return Some(());
             }
-            (Some(Change::WithinPercent(_)), Detail::Stable) => {
-                amount(value).map(|_| out.push(b'v'))
-            }
-            _ => None,
+            Some(Change::BetweenTimestamps) => true,
+            _ if detail == Detail::Stamp => false,
+            Some(Change::WithinPercent(_)) => amount(value).is_some(),
+            _ => scope.has_transient_values() || scope.guessed_clock(value).is_some(),
         };
-        if is_encoded
-            .or_else(|| self.spelt(value, scope.spelling(value)?, out))
-            .is_some()
-        {
-            return;
-        }
-        match (value.shape(), value.as_str()) {
-            (_, Some(text)) => encode_string(text.as_bytes(), out),
-            (Shape::Number, _) => match Decimal::parse(value.text()) {
-                Some(number) => encode_number(number, out),
-                None => encode_strings(b'x', &[value.text().as_bytes()], out),
-            },
-            // `n`, `t` or `f`.
-            _ => out.extend(value.text().bytes().next()),
-        }
+        is_left_out.then(|| out.push(b'v'))
     }
 
     /// Appends the value as its rule reads it, or nothing if it does not parse.
@@ -205,11 +221,27 @@ impl Encoder {
             Change::WithinPercent(percent) => amount(stored)
                 .zip(amount(sent))
                 .is_some_and(|(a, b)| a.is_near(b, *percent)),
-            Change::Inside(mask) => stored.as_str().zip(sent.as_str()).is_some_and(|(a, b)| {
-                mask.unmasked(&a, &mut self.budget)
-                    .is_some_and(|pieces| Some(pieces) == mask.unmasked(&b, &mut self.budget))
-            }),
+            Change::Inside(mask) => {
+                let Some((stored, sent)) = stored.as_str().zip(sent.as_str()) else {
+                    return false;
+                };
+                let stored_rest = mask.unmasked(&stored, &mut self.budget);
+                let sent_rest = mask.unmasked(&sent, &mut self.budget);
+                stored_rest.is_some() && stored_rest == sent_rest
+            }
         }
+    }
+}
+
+fn encode_as_written(scalar: Node<'_>, out: &mut Vec<u8>) {
+    match (scalar.shape(), scalar.as_str()) {
+        (_, Some(text)) => encode_string(text.as_bytes(), out),
+        (Shape::Number, _) => match Decimal::parse(scalar.text()) {
+            Some(number) => encode_number(number, out),
+            None => encode_strings(b'x', &[scalar.text().as_bytes()], out),
+        },
+        // `n`, `t` or `f`.
+        _ => out.extend(scalar.text().bytes().next()),
     }
 }
 

@@ -1,0 +1,106 @@
+//! Finds the sticky fields that a write leaves out or empties.
+
+use std::borrow::Cow;
+
+use super::comparison::Comparison;
+use super::difference::Class;
+use crate::json::{Node, Shape, quote};
+use crate::rules::{CompiledRule, Scope, Treatment};
+
+/// What survives of a member that the write does not have.
+pub(super) struct Kept<'a, 'r> {
+    pub text: Cow<'a, str>,
+    /// Significant if only a part of the member survives.
+    pub class: Class,
+    pub rule: Option<&'r CompiledRule>,
+}
+
+impl<'a, 'r> Comparison<'a, 'r, '_> {
+    /// What to keep of a member of the value at `parent`, if the write drops it.
+    pub(super) fn sticky_part(
+        &self,
+        key: &str,
+        stored: Option<Node<'a>>,
+        sent: Option<Node<'a>>,
+        parent: &Scope<'r>,
+    ) -> Option<Kept<'a, 'r>> {
+        if !parent.may_be_sticky() || self.is_embedded || !sent.is_none_or(Node::is_blank) {
+            return None;
+        }
+        let stored = stored?;
+        let scope = parent.child(Some(key), stored);
+        let sent_shape = sent.map(Node::shape);
+        match sent_shape {
+            None | Some(Shape::Null) => self.kept_of_removed(key, stored, &scope),
+            // Only an emptied value has been dropped, not one that was blank already. The walk goes
+            // on into an object that is still there, and finds its sticky members by itself.
+            Some(_) if stored.is_blank() => None,
+            Some(_) => self.kept_whole(stored, &scope),
+        }
+    }
+
+    fn kept_whole(&self, value: Node<'a>, scope: &Scope<'r>) -> Option<Kept<'a, 'r>> {
+        let rule = scope.find(|treatment| matches!(treatment, Treatment::Sticky { .. }))?;
+        if matches!(
+            rule.treatment,
+            Treatment::Sticky {
+                even_from_owner: false
+            }
+        ) {
+            let outwards: Vec<_> = [value].into_iter().chain(self.stored_outwards()).collect();
+            if (self.options.writer_owns)(&outwards) {
+                return None;
+            }
+        }
+        // `reject` denies what is volatile, and nobody asked it to deny what a built-in rule keeps.
+        let class = if rule.is_from_user() {
+            Class::Volatile
+        } else {
+            Class::Spelling
+        };
+        Some(Kept {
+            text: value.text().into(),
+            class,
+            rule: Some(rule),
+        })
+    }
+
+    /// An object that held nothing but sticky fields was only their container. Any other was
+    /// removed on purpose, and a part of it might not be valid, so its sticky fields go with it.
+    /// Labels and annotations are the exception, since each stands alone.
+    fn kept_of_removed(
+        &self,
+        key: &str,
+        value: Node<'a>,
+        scope: &Scope<'r>,
+    ) -> Option<Kept<'a, 'r>> {
+        if let Some(kept) = self.kept_whole(value, scope) {
+            return Some(kept);
+        }
+        if !scope.may_be_sticky() {
+            return None;
+        }
+        let mut members = Vec::new();
+        let mut class = Class::Spelling;
+        let mut rule = None;
+        for (name, member) in value.members() {
+            match self.kept_of_removed(&name, member, &scope.child(Some(&name), member)) {
+                Some(kept) => {
+                    members.push(format!("{}:{}", quote(&name), kept.text));
+                    class = class.max(kept.class);
+                    rule = kept.rule;
+                }
+                None => class = Class::Significant,
+            }
+        }
+        let is_partial = class == Class::Significant;
+        if members.is_empty() || (is_partial && key != "annotations" && key != "labels") {
+            return None;
+        }
+        Some(Kept {
+            text: format!("{{{}}}", members.join(",")).into(),
+            class,
+            rule: rule.filter(|_| !is_partial),
+        })
+    }
+}

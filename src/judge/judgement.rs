@@ -1,0 +1,363 @@
+//! Reaches the verdict on a write.
+
+use std::cell::LazyCell;
+
+use super::evidence::{Evidence, Guess, Guesses};
+use super::verdict::{Cause, Verdict};
+use super::write::Write;
+use super::{due, times};
+use crate::compare::{
+    Class, Comparison, Difference, Differences, Findings, Nature, Options, Part, Rewrite, Sections,
+};
+use crate::json::Node;
+use crate::ownership::{ManagedFields, Overseers, Owners, Revisions, Settlement, settle};
+use crate::rules::{KindRules, Treatment};
+use crate::stamp::{self, StampCase, StampPlan};
+
+/// The verdict on a write, with the differences behind it.
+pub struct Judgement<'a> {
+    pub(super) write: Write<'a>,
+    pub(super) rules: &'a KindRules<'a>,
+    pub(super) sections: Sections,
+    pub(super) stamp_plan: StampPlan,
+    pub(super) stored_fields: ManagedFields<'a>,
+    pub(super) sent_fields: ManagedFields<'a>,
+    pub(super) findings: Findings<'a, 'a>,
+    pub(super) guesses: Guesses,
+    /// The write's evidence, brought up to the stored revision if the verdict needed it.
+    pub(super) evidence: Evidence,
+    /// Ownership with every value taken as restored, if it is what makes the write real.
+    pub(super) moved_ownership: Option<Settlement>,
+    verdict: Verdict,
+    cause: Option<Cause>,
+}
+
+/// Compares two revisions. The webhook, `explain` and `top` all call this.
+///
+/// ```
+/// use fixpoint::compare::Part;
+/// use fixpoint::judge::{Verdict, Write, judge};
+/// use fixpoint::{json::Document, rules::Rulebook};
+///
+/// let ready_since = |time: &str| {
+///     let condition = serde_json::json!({"type": "Ready", "lastTransitionTime": time});
+///     serde_json::json!({"status": {"conditions": [condition]}}).to_string()
+/// };
+/// let (stored, sent) = (ready_since("2026-03-01T10:00:00Z"), ready_since("2026-03-01T10:00:02Z"));
+/// let (stored, sent) = (Document::parse(&stored)?, Document::parse(&sent)?);
+/// let rulebook = Rulebook::builtin();
+/// let rules = rulebook.for_kind("example.com", "v1", "Widget", "team-a");
+///
+/// let now = "2026-03-01T10:00:02Z".parse()?;
+/// let judgement = judge(Write::new(Some(stored.root()), sent.root(), Part::Whole, now), &rules);
+/// assert_eq!(judgement.verdict(), Verdict::Volatile);
+/// let paths: Vec<_> = judgement.differences().iter().map(|found| found.path()).collect();
+/// assert_eq!(paths, ["status.conditions[type=Ready].lastTransitionTime"]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn judge<'a>(write: Write<'a>, rules: &'a KindRules<'a>) -> Judgement<'a> {
+    let mut judgement = Judgement::prepare(write, rules);
+    if let Some(stored) = write.stored {
+        judgement.verdict = judgement.decide(stored);
+    }
+    judgement
+}
+
+impl<'a> Judgement<'a> {
+    /// Finds the differences.
+    fn prepare(write: Write<'a>, rules: &'a KindRules<'a>) -> Self {
+        let Write {
+            stored,
+            sent,
+            field_manager,
+            ..
+        } = write;
+        let stored_fields = stored.map(ManagedFields::of).unwrap_or_default();
+        let sent_fields = ManagedFields::of(sent);
+        let sections = Sections::stored_by(write.part, rules, || {
+            stored_fields
+                .entries()
+                .any(|entry| entry.subresource == "status")
+        });
+
+        // A custom resource's status write stores no metadata, so neither of these bears on it.
+        let mut overseers = Overseers::default();
+        let mut stamp_plan = StampPlan::AsSent;
+        if sections.metadata {
+            overseers = Overseers::of(sent, &sent_fields, field_manager);
+            let case = StampCase {
+                scope: write.stamps,
+                rules,
+                stored,
+                sent,
+                stored_fields: &stored_fields,
+                sent_fields: &sent_fields,
+                overseers,
+                field_manager,
+                is_by_service_account: write.is_by_service_account,
+            };
+            stamp_plan = case.plan();
+        }
+
+        let findings = {
+            let writer_owns = ownership_test(&write, &stored_fields, &sent_fields);
+            let options = Options {
+                sections,
+                skips_stamp: matches!(stamp_plan, StampPlan::KeepTrue | StampPlan::AsStored),
+                is_compared_by_owner: overseers.compare_spelling(),
+                // A review does not say that it is an apply. But an apply must name its manager, and
+                // leaves it an entry.
+                is_apply: sent_fields
+                    .entries()
+                    .any(|entry| entry.is_apply && Some(&*entry.manager) == field_manager),
+                writer_owns: &writer_owns,
+            };
+            let mut root = rules.scope();
+            if rules.is_reviewed_on_request {
+                root = root.with_users_rules_only();
+            }
+            Comparison::new(root, options).run(stored, sent)
+        };
+        Self {
+            write,
+            rules,
+            sections,
+            stamp_plan,
+            stored_fields,
+            sent_fields,
+            findings,
+            guesses: Guesses::default(),
+            evidence: Evidence::default(),
+            moved_ownership: None,
+            verdict: Verdict::Created,
+            cause: None,
+        }
+    }
+
+    /// What the write amounts to.
+    pub fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+
+    /// What makes the write significant, if none of its differences does.
+    pub fn cause(&self) -> Option<Cause> {
+        self.cause
+    }
+
+    /// Every difference, not only those that decided.
+    pub fn differences(&self) -> &Differences<'a, 'a> {
+        &self.findings.differences
+    }
+
+    /// The values that a real write stores in another spelling or order than they were sent.
+    pub(crate) fn rewrites(&self) -> &[Rewrite<'a, 'a>] {
+        &self.findings.rewrites
+    }
+
+    pub(crate) fn sent(&self) -> Node<'a> {
+        self.write.sent
+    }
+
+    fn decide(&mut self, stored: Node<'a>) -> Verdict {
+        self.find_what_is_significant(stored);
+        let worst = self.differences().worst();
+        if worst == Some(Class::Significant) {
+            return Verdict::Significant;
+        }
+        if worst.is_some() {
+            self.weigh_evidence(stored);
+        }
+        if worst == Some(Class::Volatile) {
+            let last_due = self.evidence.last_due();
+            due::mark(
+                &mut self.findings.differences,
+                &self.write,
+                stored,
+                &self.stored_fields,
+                last_due,
+            );
+        }
+        let if_held = match self.differences().worst() {
+            Some(Class::Significant | Class::Due) => return Verdict::Due,
+            Some(Class::Volatile) => Verdict::Volatile,
+            Some(Class::Spelling) => Verdict::Spelling,
+            None => Verdict::Identical,
+        };
+        self.cause = self.find_cause(stored);
+        if self.cause.is_some() {
+            return Verdict::Significant;
+        }
+        let is_proven = self.guesses.iter().all(|guess| self.evidence.proves(guess));
+        if is_proven {
+            if_held
+        } else {
+            Verdict::Unproven
+        }
+    }
+
+    /// Settles the classes that depend on more than the two values: on the clock, or on the rest of
+    /// the object.
+    fn find_what_is_significant(&mut self, stored: Node<'a>) {
+        let differences = &mut self.findings.differences;
+        // `reject` denies what is volatile, and a guess at a clock is no reason to deny.
+        if self.write.evidence.is_some() && !self.write.is_rejecting() {
+            times::guess_clocks(differences, self.write.now);
+        }
+        if differences.worst() == Some(Class::Volatile) {
+            times::keep_answers(differences, stored);
+            due::keep_real_work(differences, stored);
+        }
+    }
+
+    fn weigh_evidence(&mut self, stored: Node<'a>) {
+        let Some(remembered) = self.write.evidence else {
+            return;
+        };
+        let mut guesses = Guesses::default();
+        for guess in self
+            .differences()
+            .iter()
+            .filter_map(|difference| self.guess_in(difference))
+        {
+            guesses.insert(guess);
+        }
+        self.guesses = guesses;
+        if let Some(version) = version_of(stored) {
+            self.evidence = remembered.brought_up_to(version, self.write.now, || {
+                stamp::stable_digest(stored, self.rules)
+            });
+        }
+    }
+
+    fn guess_in(&self, difference: Difference<'_>) -> Option<Guess> {
+        let is_order_guessed = || {
+            difference
+                .rule()
+                .is_some_and(|rule| matches!(rule.treatment, Treatment::PerhapsPermutable))
+        };
+        match difference.nature() {
+            // A denial loses nothing silently, so `reject` needs no evidence for it.
+            Nature::Reordering if is_order_guessed() && !self.write.is_rejecting() => {
+                Some(Guess::List)
+            }
+            Nature::EmptyList => Some(Guess::List),
+            Nature::MovedTime => Some(Guess::Clock),
+            _ => None,
+        }
+    }
+
+    fn find_cause(&mut self, stored: Node<'a>) -> Option<Cause> {
+        if self.asks_for_stamp()
+            && stamp::carried(stored).as_deref() != Some(&stamp::compute(stored, self.rules))
+        {
+            return Some(Cause::Stamp);
+        }
+        let settlement = self.settle_ownership(stored);
+        if !settlement.has_moved {
+            return None;
+        }
+        if settlement.is_contested {
+            self.guesses.insert(Guess::Contest);
+        }
+        self.moved_ownership = Some(settlement);
+        Some(Cause::Ownership)
+    }
+
+    /// Setting the annotation to another value is how to stamp an object that has not changed.
+    pub(super) fn asks_for_stamp(&self) -> bool {
+        let is_another = |sent| Some(sent) != self.write.stored.and_then(stamp::carried);
+        self.stamp_plan == StampPlan::KeepTrue
+            && self.sections.others
+            && stamp::carried(self.write.sent).is_some_and(is_another)
+    }
+
+    /// The ownership that there should be if `result` is stored.
+    pub(super) fn settle_ownership(&self, result: Node<'_>) -> Settlement {
+        let objects = Revisions {
+            stored: self.write.stored,
+            sent: Some(self.write.sent),
+            result: Some(result),
+        };
+        // Only through the object itself can a client edit `managedFields`, and there it can edit
+        // all of them.
+        let sections = if self.write.part == Part::Status {
+            self.sections
+        } else {
+            Sections::ALL
+        };
+        settle(
+            &self.stored_fields,
+            &self.sent_fields,
+            objects,
+            sections,
+            self.rules,
+        )
+    }
+
+    /// Whether the write is held, and would not have been without evidence.
+    pub(crate) fn is_on_evidence(&self) -> bool {
+        !self.verdict.is_real() && self.guesses != Guesses::default()
+    }
+
+    /// What to remember of the object after this write: nothing after a real change. `None` if the
+    /// write should leave the memory as it is.
+    pub(crate) fn next_evidence(&self) -> Option<Evidence> {
+        let stored = self.write.stored?;
+        let version = version_of(stored)?;
+        if self.write.evidence?.is_ahead_of(version) {
+            return None;
+        }
+        let after = || {
+            self.evidence.after(self.guesses, self.write.now, || {
+                stamp::stable_digest(stored, self.rules)
+            })
+        };
+        match self.verdict {
+            Verdict::Created | Verdict::Identical => None,
+            Verdict::Significant if self.guesses.contains(Guess::Contest) => Some(after()),
+            // It ends a move in that was due, which was no real change either.
+            Verdict::Significant if self.only_leaves_transient_values() => None,
+            Verdict::Significant => Some(Evidence::default()),
+            Verdict::Due => Some(after().with_due_write()),
+            Verdict::Spelling | Verdict::Volatile | Verdict::Unproven => Some(after()),
+        }
+    }
+
+    fn only_leaves_transient_values(&self) -> bool {
+        let mut significant = self.differences().of_class(Class::Significant);
+        self.cause.is_none() && significant.all(|difference| difference.nature() == Nature::MoveOut)
+    }
+}
+
+/// Kubernetes' own storage counts versions upwards. An aggregated API that does not gets no evidence.
+fn version_of(object: Node<'_>) -> Option<u64> {
+    object
+        .string_at(&["metadata", "resourceVersion"])?
+        .parse()
+        .ok()
+}
+
+/// Says whether the writer counts as the owner of a stored value, for `sticky` rules. In doubt it
+/// does, so that its removal is stored.
+fn ownership_test<'f, 'a>(
+    write: &'f Write<'a>,
+    stored_fields: &'f ManagedFields<'a>,
+    sent_fields: &'f ManagedFields<'a>,
+) -> impl Fn(&[Node<'_>]) -> bool {
+    let known = LazyCell::new(|| {
+        let traced = || Some(&*sent_fields.certain_writer(stored_fields)?.manager);
+        let writer = write.field_manager.or_else(traced)?;
+        Some((
+            writer,
+            Owners::preferring(writer, stored_fields, write.stored?),
+        ))
+    });
+    move |outwards| {
+        let Some((writer, owners)) = &*known else {
+            return true;
+        };
+        owners
+            .of(outwards.iter().copied())
+            .is_none_or(|owner| owner.manager == *writer)
+    }
+}

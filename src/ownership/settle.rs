@@ -1,0 +1,278 @@
+//! Takes back the changes of ownership that a write made only by values which fixpoint restores.
+//!
+//! The API server updates `managedFields` before admission. Left so, the object would be written
+//! even with every value restored. Restored blindly, an applier would lose a field that it had just
+//! claimed, and another applier's next apply would delete it.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use super::entries::{ManagedFields, ManagerEntry};
+use super::finder::Finder;
+use crate::compare::Sections;
+use crate::json::{Edit, Node, join, members_of, quote, splice};
+use crate::rules::{Budget, KindRules, Scope};
+
+/// How many bytes are compared in one step of a review's budget, as text and as JSON.
+const TEXT_BYTES_PER_STEP: usize = 512;
+const JSON_BYTES_PER_STEP: usize = 4;
+
+/// One place in the stored object, in the sent one, and in what will be stored.
+#[derive(Clone, Copy)]
+pub(crate) struct Revisions<'a> {
+    pub stored: Option<Node<'a>>,
+    pub sent: Option<Node<'a>>,
+    pub result: Option<Node<'a>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Settlement {
+    /// The `managedFields` to store, if some change is taken back.
+    pub corrected: Option<String>,
+    /// Whether some change stands.
+    pub has_moved: bool,
+    /// Whether an applier claims a field for which it sent another value than is kept.
+    pub is_contested: bool,
+}
+
+/// `sections` are those in which ownership can move at all.
+pub(crate) fn settle<'a>(
+    stored: &ManagedFields<'_>,
+    sent: &ManagedFields<'_>,
+    objects: Revisions<'a>,
+    sections: Sections,
+    rules: &KindRules<'_>,
+) -> Settlement {
+    let mut merge = Merge {
+        sections,
+        budget: &rules.budget,
+        finder: Finder::default(),
+        is_apply: false,
+        took_back: false,
+        settlement: Settlement::default(),
+    };
+    let root = rules.scope();
+    let mut merged = Vec::new();
+    for pair in pair_entries(stored, sent) {
+        let fields = merge.entry(&pair, objects, &root);
+        merged.extend(fields.map(|fields| (pair.latest, fields)));
+    }
+    if merge.took_back {
+        let entries: Vec<_> = merged
+            .into_iter()
+            .map(|(entry, fields)| with_fields(entry, fields))
+            .collect();
+        merge.settlement.corrected = Some(format!("[{}]", entries.join(",")));
+    }
+    merge.settlement
+}
+
+/// One manager's entry in the stored object and in the sent one.
+struct EntryPair<'e, 'f> {
+    stored: Option<&'e ManagerEntry<'f>>,
+    sent: Option<&'e ManagerEntry<'f>>,
+    latest: &'e ManagerEntry<'f>,
+}
+
+fn pair_entries<'e, 'f>(
+    stored: &'e ManagedFields<'f>,
+    sent: &'e ManagedFields<'f>,
+) -> Vec<EntryPair<'e, 'f>> {
+    let by_identity = |entry: &'e ManagerEntry<'f>| (entry.identity(), entry);
+    let mut unpaired: HashMap<_, _> = stored.all_entries.iter().map(by_identity).collect();
+    let mut pairs = Vec::with_capacity(sent.all_entries.len());
+    for entry in &sent.all_entries {
+        let before = unpaired.remove(&entry.identity());
+        pairs.push(EntryPair {
+            stored: before,
+            sent: Some(entry),
+            latest: entry,
+        });
+    }
+    for entry in &stored.all_entries {
+        if unpaired.contains_key(&entry.identity()) {
+            pairs.push(EntryPair {
+                stored: Some(entry),
+                sent: None,
+                latest: entry,
+            });
+        }
+    }
+    pairs
+}
+
+fn with_fields(entry: &ManagerEntry<'_>, fields: Cow<'_, str>) -> String {
+    let edit = entry.fields.map(|target| Edit::replace(target, fields));
+    let mut text = String::new();
+    splice(entry.node, edit.as_slice(), &mut text);
+    text
+}
+
+/// What one entry owns at one place, in the stored object and in the sent one.
+#[derive(Clone, Copy)]
+struct FieldSets<'f> {
+    stored: Option<Node<'f>>,
+    sent: Option<Node<'f>>,
+}
+
+impl FieldSets<'_> {
+    fn are_same_text(self) -> bool {
+        self.stored.map(Node::text) == self.sent.map(Node::text)
+    }
+}
+
+fn text_of(fields: Option<Node<'_>>) -> Option<Cow<'_, str>> {
+    fields.map(|fields| fields.text().into())
+}
+
+/// Whether a field set owns its very place, and not only things below it.
+fn owns_place(fields: Option<Node<'_>>) -> bool {
+    fields.is_some_and(|fields| fields.is_empty() || fields.get(".").is_some())
+}
+
+struct Merge<'a, 'b> {
+    sections: Sections,
+    budget: &'b Budget,
+    finder: Finder<'a>,
+    /// Whether the entry at hand is an applier's.
+    is_apply: bool,
+    took_back: bool,
+    settlement: Settlement,
+}
+
+impl<'a> Merge<'a, '_> {
+    /// The field set that one entry should have. `None` if the entry should not be there.
+    fn entry<'f>(
+        &mut self,
+        pair: &EntryPair<'_, 'f>,
+        objects: Revisions<'a>,
+        root: &Scope<'_>,
+    ) -> Option<Cow<'f, str>> {
+        let sets = FieldSets {
+            stored: pair.stored.and_then(|entry| entry.fields),
+            sent: pair.sent.and_then(|entry| entry.fields),
+        };
+        // An applier's entry must follow it to a new API version. The API server converts the
+        // object to the entry's version on each apply, and fails once that version is retired.
+        let has_changed_version = pair
+            .stored
+            .is_some_and(|stored| stored.api_version != pair.latest.api_version);
+        self.settlement.has_moved |= has_changed_version;
+        if has_changed_version || pair.latest.is_wake() || sets.are_same_text() {
+            return text_of(sets.sent);
+        }
+
+        self.is_apply = pair.latest.is_apply;
+        let mut members = Vec::new();
+        for (key, stored, sent) in join(&members_of(sets.stored), &members_of(sets.sent)) {
+            let sets = FieldSets { stored, sent };
+            let is_discarded = key
+                .strip_prefix("f:")
+                .is_some_and(|name| !self.sections.includes(name));
+            let fields = if is_discarded {
+                self.took_back |= !sets.are_same_text();
+                text_of(stored)
+            } else {
+                self.child(key, sets, objects, root)
+            };
+            members.extend(fields.map(|fields| format!("{}:{fields}", quote(key))));
+        }
+        (!members.is_empty()).then(|| format!("{{{}}}", members.join(",")).into())
+    }
+
+    /// The field set to have under one key.
+    fn child<'f>(
+        &mut self,
+        key: &str,
+        sets: FieldSets<'f>,
+        parents: Revisions<'a>,
+        parent_scope: &Scope<'_>,
+    ) -> Option<Cow<'f, str>> {
+        if sets.are_same_text() || self.budget.is_used_up() {
+            return text_of(sets.sent);
+        }
+        let mut find = |parent: Option<Node<'a>>| self.finder.child(parent?, key);
+        let values = Revisions {
+            stored: find(parents.stored),
+            sent: find(parents.sent),
+            result: find(parents.result),
+        };
+        let value = values.sent.or(values.stored);
+        self.budget.spend(size_of(value) / TEXT_BYTES_PER_STEP);
+        if values.sent.map(Node::text) == values.result.map(Node::text) {
+            self.settlement.has_moved |= !Node::both_equal(sets.stored, sets.sent);
+            return text_of(sets.sent);
+        }
+        let scope = value.map(|value| parent_scope.child(key.strip_prefix("f:"), value));
+        self.place(sets, values, &scope.unwrap_or_default())
+    }
+
+    /// The field set to have at a place where something other than what was sent will be stored.
+    fn place<'f>(
+        &mut self,
+        sets: FieldSets<'f>,
+        values: Revisions<'a>,
+        scope: &Scope<'_>,
+    ) -> Option<Cow<'f, str>> {
+        let mut members = Vec::new();
+        for (key, stored, sent) in join(&members_of(sets.stored), &members_of(sets.sent)) {
+            if key != "." {
+                let fields = self.child(key, FieldSets { stored, sent }, values, scope);
+                members.extend(fields.map(|fields| format!("{}:{fields}", quote(key))));
+            }
+        }
+
+        let mut is_owner = owns_place(sets.sent);
+        if is_owner != owns_place(sets.stored) {
+            // An applier claims what it sends, changed or not, but an object only for the sake of
+            // what it sends in it.
+            let is_leaf = sets.sent.is_some_and(Node::is_empty);
+            let is_claim = self.is_apply && is_owner && (is_leaf || !members.is_empty());
+            let stands = if is_claim {
+                self.claim_stands(values)
+            } else {
+                self.change_stands(values, scope)
+            };
+            self.settlement.has_moved |= stands;
+            self.took_back |= !stands;
+            if !stands {
+                is_owner = !is_owner;
+            }
+        }
+        match (is_owner, members.is_empty()) {
+            (false, true) => None,
+            (true, true) => Some("{}".into()),
+            (true, false) => Some(format!(r#"{{".":{{}},{}}}"#, members.join(",")).into()),
+            (false, false) => Some(format!("{{{}}}", members.join(",")).into()),
+        }
+    }
+
+    /// A claim stands also on a volatile field. Without it, the field would be deleted when its
+    /// other owner stops sending it.
+    fn claim_stands(&mut self, values: Revisions<'_>) -> bool {
+        if !self.is_restored(values) {
+            return true;
+        }
+        let has_value = values.result.is_some() && values.sent.is_some_and(|sent| !sent.is_empty());
+        self.settlement.is_contested |= has_value;
+        has_value
+    }
+
+    /// Any gain or loss but a claim comes of a change of the value, and is taken back with it.
+    fn change_stands(&self, values: Revisions<'_>, scope: &Scope<'_>) -> bool {
+        // An applier that stops sending a field lets go of it, though the server keeps the value.
+        let is_released = self.is_apply && values.sent.is_none() && scope.is_filled_by_server();
+        is_released || !self.is_restored(values)
+    }
+
+    fn is_restored(&self, values: Revisions<'_>) -> bool {
+        self.budget
+            .spend(size_of(values.result) / JSON_BYTES_PER_STEP);
+        !Node::both_equal(values.sent, values.result)
+            && Node::both_equal(values.stored, values.result)
+    }
+}
+
+fn size_of(value: Option<Node<'_>>) -> usize {
+    value.map_or(0, |value| value.text().len())
+}
