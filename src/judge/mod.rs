@@ -5,6 +5,8 @@ mod due;
 mod evidence;
 mod judgement;
 mod patch;
+#[cfg(test)]
+mod tests;
 mod times;
 mod verdict;
 mod write;

@@ -15,6 +15,11 @@ fn times_are_volatile_by_name_and_place() {
         {conditions: [{lastTransitionTimestamp: T1}]}   | {conditions: [{lastTransitionTimestamp: T2}]}   | volatile
         {lastChecked: v1}                               | {lastChecked: v2}                               | significant
         {lastTransitionTime: T1}                        | {lastTransitionTime: T2}                        | significant
+        {observedAt: T1}                                | {observedAt: T2}                                | volatile
+        {lastSeen: T1}                                  | {lastSeen: T2}                                  | volatile
+        {lastSeen: 2026-03-01T09:59:59Z}                | {lastSeen: T2}                                  | due
+        {lastSeen: 2026-03-01T09:00:00Z}                | {lastSeen: 2026-03-01T09:00:05Z}                | due
+        {lastSync: 2026-03-02T00:00:00Z}                | {lastSync: T2}                                  | due
         {reconciledAt: T1}                              | {reconciledAt: T2}                              | significant
         {refreshTime: T1}                               | {refreshTime: T2}                               | significant";
     let table = table
@@ -34,13 +39,18 @@ fn status_lists_may_be_permuted_or_empty() {
         "[]",
         "status",
         "
-        {a: [{b: [1, 2]}, 3]}          | {a: [3, {b: [2, 1]}]}          | volatile
-        {lb: {ingress: [1, 2]}}        | {lb: {ingress: [2, 1]}}        | significant
-        {pod_ips: [1, 2]}              | {pod_ips: [2, 1]}              | significant
-        {a: [], b: null}               | {b: {}, c: []}                 | spelling
-        {a: [{k: 1, e: []}, {k: 2}]}   | {a: [{k: 2, e: {}}, {k: 1}]}   | volatile
+        {a: [{b: [x, z]}, c]}          | {a: [c, {b: [z, x]}]}          | volatile
+        {a: [1, 2]}                    | {a: [2, 1]}                    | significant
+        {a: [true, false]}             | {a: [false, true]}             | significant
+        {lb: {ingress: [a, b]}}        | {lb: {ingress: [b, a]}}        | significant
+        {pod_ips: [a, b]}              | {pod_ips: [b, a]}              | significant
+        {a: [], b: null}               | {b: [], c: []}                 | spelling
+        {a: [{k: 1, e: []}, {k: 2}]}   | {a: [{k: 2, e: []}, {k: 1}]}   | volatile
         {a: [null]}                    | {a: []}                        | significant
         {a: 0, b: ''}                  | {}                             | significant
+        {a: []}                        | {a: {}}                        | significant
+        {a: null}                      | {a: {}}                        | significant
+        {state: {}}                    | {state: {running: {}}}         | significant
         {state: {running: {}}}         | {state: {waiting: {}}}         | significant",
     );
 }
@@ -107,6 +117,44 @@ fn the_catalog_is_what_stores_the_writes_that_the_defaults_would_hold() {
             !verdict_as(&json!("example.com/v1")).is_real(),
             "{}",
             case["name"]
+        );
+    }
+}
+
+#[test]
+fn a_time_that_passes_a_request_answers_it() {
+    let cases = [
+        (
+            json!({"spec": {"jobs": [{"at": "2026-03-01T10:00:07Z"}]}}),
+            Verdict::Significant,
+        ),
+        (
+            json!({"spec": {"at": "2026-03-01T10:00:09Z"}}),
+            Verdict::Significant,
+        ),
+        (
+            json!({"metadata": {"annotations": {"sync": "1772359207"}}}),
+            Verdict::Significant,
+        ),
+        (
+            json!({"spec": {"at": "2026-03-01T10:00:05Z"}}),
+            Verdict::Volatile,
+        ),
+        (
+            json!({"spec": {"at": "2026-03-01T10:00:10Z"}}),
+            Verdict::Volatile,
+        ),
+    ];
+    for (request, expected) in cases {
+        let [stored, sent] = ["2026-03-01T10:00:05Z", "2026-03-01T10:00:09Z"].map(|time| {
+            let mut object = request.clone();
+            object["status"] = json!({"lastSyncedAt": time});
+            object
+        });
+        assert_eq!(
+            verdict(&Rulebook::builtin(), &stored, &sent),
+            expected,
+            "{request}"
         );
     }
 }

@@ -114,9 +114,98 @@ fn lists_nested_too_deep_to_pair_are_compared_by_position() {
     let long = "x".repeat(9000);
     for (levels, verdict) in [(7, "volatile"), (40, "significant")] {
         let (stored, sent) = (
-            wrapped(levels, &format!("[{long}, 1]")),
-            wrapped(levels, &format!("[1, {long}]")),
+            wrapped(levels, &format!("[{long}, a]")),
+            wrapped(levels, &format!("[a, {long}]")),
         );
         assert_verdicts("[]", "status", &format!("{stored} | {sent} | {verdict}"));
+    }
+}
+
+#[test]
+fn optional_makes_every_way_to_write_nothing_the_same() {
+    assert_verdicts(
+        "[{path: spec.o, treatAs: optional}, {path: spec.o.inner, treatAs: optional}]",
+        "spec",
+        "
+        {}                 | {o: {}}             | spelling
+        {o: []}            | {o: null}           | spelling
+        {o: ''}            | {}                  | spelling
+        {}                 | {o: {inner: []}}    | spelling
+        {}                 | {o: {other: []}}    | significant
+        {}                 | {o: 0}              | significant
+        {o: [a]}           | {o: []}             | significant
+        {}                 | {p: {}}             | significant",
+    );
+}
+
+#[test]
+fn transient_holds_the_move_in_and_never_the_move_out() {
+    let table = "
+        {phase: Ready}                     | {phase: Busy}                       | volatile
+        {phase: Busy}                      | {phase: Pending}                    | volatile
+        {n: 1}                             | {n: 1, phase: Busy}                 | volatile
+        {phase: Busy}                      | {phase: Ready}                      | significant
+        {phase: Busy, n: 1}                | {n: 1}                              | significant
+        {phase: Ready}                     | {phase: Failed}                     | significant
+        {phase: Ready, message: a}         | {phase: Busy, message: b}           | significant
+        {busy: false}                      | {busy: true}                        | volatile
+        {conditions: [IDLE]}               | {conditions: [WORK]}                | volatile
+        {conditions: [OTHER]}              | {conditions: [OTHER, WORK]}         | volatile
+        {conditions: [WORK]}               | {conditions: [IDLE]}                | significant
+        {conditions: [OTHER, WORK]}        | {conditions: [OTHER]}               | significant
+        {conditions: [OTHER]}              | {conditions: [OTHER, IDLE]}         | significant
+        {conditions: [IDLE]}               | {conditions: [{type: Work, status: 'True', n: 1}]}        | significant
+        {conditions: [IDLE]}               | {conditions: [{type: Work, status: 'False', reason: b}]}  | significant";
+    let table = table
+        .replace(
+            "IDLE",
+            "{type: Work, status: 'False', reason: a, lastTransitionTime: 2020-01-01T00:00:00Z}",
+        )
+        .replace(
+            "WORK",
+            "{type: Work, status: 'True', message: b, lastTransitionTime: 2026-03-01T10:00:09Z}",
+        )
+        .replace("OTHER", "{type: Ready, status: 'True'}");
+    assert_verdicts(
+        r#"[{path: status.phase, treatAs: transient, values: [Busy, Pending]},
+            {path: status.busy, treatAs: transient, values: ["true"]},
+            {path: 'status.conditions[?(@.type=="Work")].status', treatAs: transient, values: ["True"]}]"#,
+        "status",
+        &table,
+    );
+}
+
+#[test]
+fn sticky_keeps_a_field_and_a_parent_that_held_nothing_else() {
+    assert_verdicts(
+        "[{path: spec.a.s, treatAs: sticky, always: true}, {path: spec.own, treatAs: sticky}]",
+        "spec",
+        "
+        {a: {s: x, b: 1}}      | {a: {b: 1}}            | volatile
+        {a: {s: x, b: 1}}      | {a: {s: '', b: 1}}     | volatile
+        {a: {s: x}}            | {a: {}}                | volatile
+        {a: {s: x}}            | {}                     | volatile
+        {a: {s: x, b: 1}}      | {}                     | significant
+        {a: {s: x}}            | {a: {s: z}}            | significant
+        {a: {}}                | {a: {s: x}}            | significant
+        {own: x}               | {}                     | significant",
+    );
+}
+
+#[test]
+fn only_timestamps_leaves_other_values_to_lower_rules() {
+    let table = "
+        {a: {b: T1}}                  | {a: {b: T2}}                  | volatile
+        {a: r1}                       | {a: r2}                       | significant
+        {a: T1}                       | {a: soon}                     | significant
+        {a: 1772359205}               | {a: 1772359209}               | significant
+        {message: 'request id: ID1'}  | {message: 'request id: ID2'}  | volatile";
+    let table = table
+        .replace("T1", "2026-03-01T10:00:05Z")
+        .replace("T2", "2026-03-01T10:00:09Z")
+        .replace("ID", "0b6f1c1e-52d3-4a57-9d0e-3f1a6c2b7e0");
+    for path in ["status..*", "status"] {
+        let rules = format!("[{{path: '{path}', treatAs: volatile, only: timestamps}}]");
+        assert_verdicts(&rules, "status", &table);
     }
 }
