@@ -67,7 +67,7 @@ groups:
           description: It goes on with what it last knew. Check its RBAC and its connection to the API server.
 
       - alert: FixpointWakesFailing
-        expr: sum(rate(fixpoint_wakes_total{result="failed"}[10m])) > 0
+        expr: sum(rate(fixpoint_wakes_total{result=~"failed|forbidden"}[10m])) > 0
         for: 15m
         labels: {severity: warning}
         annotations:

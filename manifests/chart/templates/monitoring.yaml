@@ -12,7 +12,11 @@ spec:
     matchLabels:
       {{- include "fixpoint.labels" . | nindent 6 }}
   endpoints:
-    - {port: admin, path: /metrics, interval: {{ .Values.serviceMonitor.interval }}}
+    - port: admin
+      path: /metrics
+      interval: {{ .Values.serviceMonitor.interval }}
+      # Otherwise Prometheus renames the namespace label of fixpoint_writes_total.
+      honorLabels: true
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}
 ---
@@ -24,7 +28,12 @@ metadata:
   labels:
     {{- merge (include "fixpoint.labels" . | fromYaml) .Values.prometheusRule.labels | toYaml | nindent 4 }}
 spec:
-  {{- .Files.Get "files/alerts.yaml" | trim | nindent 2 }}
+  {{- $alerts := .Files.Get "files/alerts.yaml" }}
+  {{- if (.Values.wake).apiGroups }}
+    {{- /* Wakes in other groups are then forbidden on purpose. */}}
+    {{- $alerts = replace `result=~"failed|forbidden"` `result="failed"` $alerts }}
+  {{- end }}
+  {{- trim $alerts | nindent 2 }}
 {{- end }}
 {{- if .Values.dashboard.enabled }}
 ---
