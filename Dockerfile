@@ -1,4 +1,5 @@
-# Any Linux image with cargo 1.95, a C compiler and glibc's ldd will do.
+# Any Linux image with cargo 1.95, a C compiler and glibc's ldd will do. Nothing here names an
+# architecture: the build stage runs on the platform that is asked for.
 ARG BUILD_IMAGE=rust:1.95-bookworm
 
 FROM ${BUILD_IMAGE} AS build

@@ -50,7 +50,7 @@ metadata:
 type: Opaque
 ---
 # Source: fixpoint/templates/crd.yaml
-# Generated from src/rules/spec.rs and src/cluster/crd.rs. To regenerate it:
+# Generated from src/rules/spec.rs and src/sources/crd.rs. To regenerate it:
 #   FIXPOINT_REGENERATE=1 cargo test --test integration knowledge::generated
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -199,14 +199,14 @@ spec:
                       description: When `status` last changed.
                       type: string
                     message:
-                      description: For an invalid policy, the rule at fault and the cause.
+                      description: The rule or the entry at fault, and the cause.
                       type: string
                     observedGeneration:
                       description: The `metadata.generation` that was judged.
                       format: int64
                       type: integer
                     reason:
-                      description: "`Compiled` or `Invalid`."
+                      description: "`Compiled`, `Invalid`, or `Unmatched` for a valid policy with an entry that matches nothing."
                       type: string
                     status:
                       description: "`True` or `False`."

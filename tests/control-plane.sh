@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
-# Finds or fetches the programs that the tests and the demo run. Only the answer goes to stdout.
+# Finds or fetches the programs that tests, demo and lint run. Only the answer goes to stdout.
 set -euo pipefail
 
 readonly DEFAULT_KUBERNETES=1.34.3
 readonly HELM=4.2.0
 readonly PROMETHEUS=2.53.4
+readonly ACTIONLINT=1.7.12
+readonly CARGO_DENY=0.19.0
 # conda-forge has no newer etcd; upstream's 3.4 builds refuse to start on arm64.
 readonly ETCD_CONDA=3.4.16 ETCD_DOWNLOAD=3.5.21
 
@@ -15,17 +17,18 @@ usage() {
 usage: $0 [KUBERNETES_VERSION]
          prints a directory that holds etcd, kube-apiserver, kube-controller-manager and kubectl
          (default: $DEFAULT_KUBERNETES)
-       $0 --tool helm|promtool
+       $0 --tool helm|promtool|actionlint|cargo-deny
          prints the path of that tool
 
 Sources, in order: KUBEBUILDER_ASSETS; conda-forge through micromamba, mamba or conda;
 the projects' release downloads, checked against their published SHA-256 sums.
 conda-forge has no promtool: it comes from PATH, else APT (unpacked, not installed), else its download.
+Without conda, cargo compiles cargo-deny.
 
   FIXPOINT_CACHE           where programs are kept (now: $CACHE)
   FIXPOINT_FETCH           conda or download, to choose the source
-  FIXPOINT_KUBERNETES_URL, FIXPOINT_ETCD_URL, FIXPOINT_HELM_URL, FIXPOINT_PROMETHEUS_URL
-                           mirrors of the release downloads
+  FIXPOINT_KUBERNETES_URL, FIXPOINT_ETCD_URL, FIXPOINT_HELM_URL, FIXPOINT_PROMETHEUS_URL,
+  FIXPOINT_ACTIONLINT_URL  mirrors of the release downloads
 USAGE
 }
 
@@ -60,6 +63,11 @@ from_apt() (
   rm -rf "$3/apt"
 )
 
+# from_cargo PACKAGE VERSION DIR
+from_cargo() {
+  cargo install --locked --root "$3" --version "$2" "$1" >&2
+}
+
 # download URL CHECKSUM_URL DIR. The checksum file holds one bare sum, or lines of "sum  name".
 download() {
   local name=${1##*/} sums expected actual
@@ -85,7 +93,7 @@ from_download() {
   shift 3
   os=$(uname -s | tr '[:upper:]' '[:lower:]')
   arch=$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
-  [[ $os == linux || $package == helm || $package == prometheus ]] ||
+  [[ $os == linux || ($package != kubernetes && $package != etcd) ]] ||
     die "the control plane's release downloads are for Linux only; install micromamba or set KUBEBUILDER_ASSETS"
   mkdir -p "$bin"
   case $package in
@@ -104,6 +112,11 @@ from_download() {
     prometheus)
       url=${FIXPOINT_PROMETHEUS_URL:-https://github.com/prometheus/prometheus/releases/download}/v$version
       download_archive "$url/prometheus-$version.$os-$arch.tar.gz" "$url/sha256sums.txt" "$bin" ;;
+    actionlint)
+      url=${FIXPOINT_ACTIONLINT_URL:-https://github.com/rhysd/actionlint/releases/download}
+      url=$url/v$version/actionlint_$version
+      download "${url}_${os}_$arch.tar.gz" "${url}_checksums.txt" "$bin"
+      tar -xzf "$bin"/*.tar.gz -C "$bin" --no-same-owner actionlint ;;
   esac
 }
 
@@ -161,7 +174,7 @@ consider_assets() {
 control_plane() {
   local version=$1 assets='' etcd=$ETCD_DOWNLOAD dir program
   local kubernetes=(kube-apiserver kube-controller-manager kubectl)
-  [[ $version =~ ^[0-9]+\.[0-9]+\.[0-9]+$ ]] || die "'$version' is no Kubernetes version like $DEFAULT_KUBERNETES; see --help"
+  [[ $version =~ ^[0-9]+\.[0-9]+\.[0-9]+$ ]] || die "'$version' is not a Kubernetes version such as $DEFAULT_KUBERNETES; see --help"
   consider_assets
   if [[ -z $assets ]]; then
     [[ $SOURCE == download ]] || etcd=$ETCD_CONDA
@@ -204,6 +217,13 @@ SOURCE=${FIXPOINT_FETCH:-$(if conda_client >/dev/null; then echo conda; else ech
 
 case $* in
   '--tool helm') fetch helm $HELM helm; echo "$CACHE/helm-$HELM/helm" ;;
+  '--tool actionlint')
+    fetch actionlint $ACTIONLINT actionlint
+    echo "$CACHE/actionlint-$ACTIONLINT/actionlint" ;;
+  '--tool cargo-deny')
+    [[ $SOURCE == conda ]] || SOURCE=cargo
+    fetch cargo-deny $CARGO_DENY cargo-deny
+    echo "$CACHE/cargo-deny-$CARGO_DENY/cargo-deny" ;;
   '--tool promtool') find_promtool ;;
   -h | --help) usage ;;
   -* | *' '*) usage >&2; exit 2 ;;

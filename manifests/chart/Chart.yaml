@@ -7,3 +7,7 @@ appVersion: 0.1.0
 # matchConditions and ValidatingAdmissionPolicy are stable from 1.30.
 kubeVersion: ">=1.30.0-0"
 keywords: [admission, webhook, controller, operator]
+annotations:
+  # The default image's repository, which a release replaces. It is not a value, because
+  # `helm upgrade --reuse-values` would then keep an old chart's image.
+  fixpoint.dev/image-repository: fixpoint

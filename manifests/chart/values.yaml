@@ -1,5 +1,5 @@
-# No image is published: build one with `make image` and name it here.
-# Empty means fixpoint:<appVersion>, which works once it is loaded into the nodes, as with kind.
+# Empty means the release's image. In a checkout that is fixpoint:<appVersion>, which `make image`
+# builds and which works once it is loaded into the nodes, as with kind.
 image: ""
 imagePullPolicy: IfNotPresent
 imagePullSecrets: []

@@ -52,7 +52,8 @@ spec:
         {{- end }}
       containers:
         - name: fixpoint
-          image: {{ .Values.image | default (printf "fixpoint:%s" .Chart.AppVersion) | quote }}
+          {{- $repository := index .Chart.Annotations "fixpoint.dev/image-repository" }}
+          image: {{ .Values.image | default (printf "%s:%s" $repository .Chart.AppVersion) | quote }}
           imagePullPolicy: {{ .Values.imagePullPolicy }}
           args:
             - serve
