@@ -3,20 +3,34 @@
 use fixpoint::rules::Policy;
 use serde_json::{Value, json};
 
+use super::files::{documents, first_named, first_of_kind, items, read, strings};
 use super::values::{helm, render_in};
-use super::{documents, items, the};
-use crate::support::{Authority, Output, Scratch, fixpoint, run};
+use crate::support::{Authority, Scratch, fixpoint, run};
 
-pub async fn render(values: &Value) -> Output {
-    render_in("platform", values).await
+/// Not the shipped namespace, so that a template that names that one is noticed.
+pub const OTHER_NAMESPACE: &str = "platform";
+
+async fn render(values: &Value) -> Vec<Value> {
+    documents(&render_in(OTHER_NAMESPACE, values).await.ok())
 }
 
-/// Between them these set every value.
-pub fn optional_values() -> [Value; 3] {
+/// The shipped values for one vendor's clusters.
+fn vendor_values(vendor: &str) -> Value {
+    documents(&read(&format!("manifests/values/{vendor}.yaml"))).remove(0)
+}
+
+fn most_values() -> Value {
     let peers = json!([{"ipBlock": {"cidr": "192.0.2.0/24"}}]);
-    let apart =
-        json!({"topologyKey": "rack", "labelSelector": {"matchLabels": {"team": "platform"}}});
-    let everything = json!({
+    let teammates = json!({"matchLabels": {"team": "platform"}});
+    let apart = json!([{"topologyKey": "rack", "labelSelector": teammates}]);
+    let rule = json!({"path": "data[\"a.b\"]", "treatAs": "volatile", "mask": "try \\d+: [{{x}}]"});
+    json!({
+        "stamp": "requested",
+        "wake": {"apiGroups": ["", "example.com"]},
+        "extraKinds": [
+            {"group": "example.com", "resource": "regions", "mode": "reject"},
+            {"resource": "pods", "mode": "audit"},
+        ],
         "image": "registry.example.com/fixpoint:1",
         "imagePullPolicy": "Always",
         "imagePullSecrets": [{"name": "registry"}],
@@ -25,161 +39,310 @@ pub fn optional_values() -> [Value; 3] {
         "priorityClassName": "system-cluster-critical",
         "nodeSelector": {"pool": "system"},
         "tolerations": [{"key": "system", "operator": "Exists"}],
-        "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}},
+        "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": apart}},
         "podAnnotations": {"prometheus.io/scrape": "true"},
         "podLabels": {"team": "platform", "app.kubernetes.io/name": "would-break-the-selector"},
         "podSecurityContext": {"runAsUser": null, "runAsGroup": null},
         "listenAddress": "[::]",
         "webhookPort": 10250,
+        "adminPort": 9090,
+        "webhookAnnotations": {"example.com/team": "platform"},
         "log": {"level": "warn", "format": "text"},
         "createNamespace": true,
         "excludedNamespaces": ["123", "no"],
         "checkModeLabel": false,
-        "policies": {"widgets": {
-            "match": [{"group": "", "kind": "ConfigMap"}],
-            "rules": [{"path": "data[\"a.b\"]", "treatAs": "volatile", "mask": "attempt \\d+: [{{x}}]"}],
-        }},
+        "policies": {"widgets": {"match": [{"group": "", "kind": "ConfigMap"}], "rules": [rule]}},
         "tls": {"source": "certManager"},
         "serviceMonitor": {"enabled": true, "interval": "1m", "labels": {"release": "prometheus"}},
         "prometheusRule": {"enabled": true, "labels": {"release": "prometheus"}},
         "dashboard": {"enabled": true},
-        "networkPolicy": {"enabled": true, "webhookFrom": peers, "metricsFrom": peers, "apiServerTo": peers},
-    });
-    let issuer = json!({"source": "certManager", "issuerRef": {"kind": "ClusterIssuer", "name": "internal"}});
-    let secret =
-        json!({"source": "secret", "secretName": "mine", "caBundle": Authority::new().pem()});
+        "networkPolicy": {
+            "enabled": true, "webhookFrom": peers, "metricsFrom": peers, "apiServerTo": peers,
+        },
+    })
+}
+
+/// Each of these takes its certificates from elsewhere.
+fn values_with_other_certificates() -> [Value; 3] {
+    let issuer = json!({"kind": "ClusterIssuer", "name": "internal"});
+    let ca = Authority::new().pem();
     [
-        everything,
-        json!({"tls": issuer, "networkPolicy": {"enabled": true}}),
-        json!({"tls": secret}),
+        most_values(),
+        json!({
+            "tls": {"source": "certManager", "issuerRef": issuer},
+            "networkPolicy": {"enabled": true},
+            "wake": {"enabled": false},
+        }),
+        json!({"tls": {"source": "secret", "secretName": "mine", "caBundle": ca}}),
     ]
 }
 
+/// Between them these set every value.
+pub fn optional_values() -> Vec<Value> {
+    let mut all = Vec::from(values_with_other_certificates());
+    all.extend(["aks", "eks-overlay", "gke-autopilot"].map(vendor_values));
+    all
+}
+
+fn pod(objects: &[Value]) -> &Value {
+    &first_of_kind("Deployment", objects)["spec"]["template"]["spec"]
+}
+
 fn container(objects: &[Value]) -> &Value {
-    &the("Deployment", objects)["spec"]["template"]["spec"]["containers"][0]
+    &pod(objects)["containers"][0]
+}
+
+fn arguments(objects: &[Value]) -> Vec<&str> {
+    strings(&container(objects)["args"])
+}
+
+/// The rules of every webhook entry and admission policy.
+fn admission_rules(objects: &[Value]) -> Vec<&Value> {
+    let mut rules = Vec::new();
+    for object in objects {
+        rules.extend(items(&object["webhooks"]).flat_map(|entry| items(&entry["rules"])));
+        rules.extend(items(&object["spec"]["matchConstraints"]["resourceRules"]));
+    }
+    rules
+}
+
+fn rbac_rules(objects: &[Value]) -> Vec<&Value> {
+    let roles = objects.iter();
+    roles.flat_map(|role| items(&role["rules"])).collect()
 }
 
 #[tokio::test]
 async fn helm_finds_nothing_to_warn_of() {
-    run(
-        helm(&Scratch::new(), &["lint", "--strict", "manifests/chart"]),
-        "",
-    )
-    .await
-    .ok();
+    let home = Scratch::new();
+    let lint = helm(&home, &["lint", "--strict", "manifests/chart"]);
+    run(lint, "").await.ok();
 }
 
 #[tokio::test]
 async fn the_binary_takes_the_arguments_that_the_pod_gives_it() {
-    for values in optional_values().iter().chain([&json!({})]) {
-        let objects = documents(&render(values).await.ok());
-        let args: Vec<_> = items(&container(&objects)["args"])
-            .map(|arg| arg.as_str().unwrap())
-            .collect();
+    for values in optional_values() {
+        let objects = render(&values).await;
+        let arguments = arguments(&objects);
         // Arguments are checked in order, so a last `--help` stops it just short of serving.
-        run(fixpoint(&[&args[..], &["--help"]].concat()), "")
-            .await
-            .ok();
+        let serve = fixpoint(&[&arguments[..], &["--help"]].concat());
+        run(serve, "").await.ok();
 
         let mounts: Vec<_> = items(&container(&objects)["volumeMounts"])
-            .map(|it| it["mountPath"].as_str().unwrap())
+            .map(|mount| mount["mountPath"].as_str().unwrap())
             .collect();
-        for path in args
+        let paths = arguments
             .iter()
-            .filter_map(|arg| arg.split_once('='))
-            .map(|it| it.1)
-            .filter(|it| it.starts_with('/'))
-        {
-            assert!(
-                mounts.iter().any(|mount| path.starts_with(mount)),
-                "{path} is not mounted"
-            );
+            .filter_map(|argument| Some(argument.split_once('=')?.1))
+            .filter(|value| value.starts_with('/'));
+        for path in paths {
+            let is_mounted = mounts.iter().any(|mount| path.starts_with(mount));
+            assert!(is_mounted, "{path} is not mounted");
         }
     }
 }
 
 #[tokio::test]
-async fn values_reach_every_object_that_depends_on_them() {
-    let objects = documents(&render(&optional_values()[0]).await.ok());
-    let named = |name: &str| {
-        objects
-            .iter()
-            .find(|object| object["metadata"]["name"] == name)
-            .expect(name)
+async fn by_default_it_stamps_safely_and_wakes() {
+    let objects = render(&json!({})).await;
+    assert!(arguments(&objects).contains(&"--stamp=safe"));
+    assert!(arguments(&objects).contains(&"--wake"));
+    for entry in items(&first_named("zzz-fixpoint", &objects)["webhooks"]) {
+        assert_eq!(entry["sideEffects"], "NoneOnDryRun");
+    }
+
+    let objects = render(&json!({"stamp": "all", "wake": {"enabled": false}})).await;
+    assert!(arguments(&objects).contains(&"--stamp=all"));
+    assert!(!arguments(&objects).contains(&"--wake"));
+}
+
+#[tokio::test]
+async fn the_right_to_wake_and_its_fence_name_the_same_resources() {
+    let reviewed = json!([
+        {"group": "apps", "resources": ["deployments"]},
+        {"group": "example.com"},
+        {"group": "admissionregistration.k8s.io"},
+    ]);
+    let nodes = json!([{"resource": "nodes", "mode": "audit"}]);
+    let cases: [(Value, &[&str]); 6] = [
+        (json!({}), &["*: */status"]),
+        (json!({"wake": {"enabled": false}}), &[]),
+        (
+            json!({"wake": {"apiGroups": ["", "apps"]}}),
+            &[": */status", "apps: */status"],
+        ),
+        (
+            json!({"reviewedKinds": reviewed, "extraKinds": nodes}),
+            &[
+                "apps: deployments/status",
+                "example.com: */status",
+                ": nodes/status",
+            ],
+        ),
+        (
+            json!({"reviewedKinds": reviewed, "wake": {"apiGroups": ["apps", "batch"]}}),
+            &["apps: deployments/status"],
+        ),
+        (
+            json!({"reviewedKinds": reviewed, "wake": {"apiGroups": ["batch"]}}),
+            &[],
+        ),
+    ];
+    let describe = |rule: &Value| {
+        let groups = strings(&rule["apiGroups"]).join(" ");
+        format!("{groups}: {}", strings(&rule["resources"]).join(" "))
     };
+    for (values, expected) in cases {
+        let objects = render(&values).await;
+        let granted: Vec<_> = rbac_rules(&objects)
+            .into_iter()
+            .filter(|rule| rule["verbs"] == json!(["patch"]))
+            .map(describe)
+            .filter(|right| right != "fixpoint.dev: writepolicies/status")
+            .collect();
+        assert_eq!(granted, expected, "{values}");
 
-    assert_eq!(container(&objects)["args"][1], "--listen=[::]:10250");
-    assert_eq!(
-        container(&objects)["ports"][0],
-        json!({"name": "webhook", "containerPort": 10250})
-    );
-    assert_eq!(
-        the("NetworkPolicy", &objects)["spec"]["ingress"][0]["ports"],
-        json!([{"port": 10250}])
-    );
+        let fenced: Vec<_> = objects
+            .iter()
+            .filter(|object| object["metadata"]["name"] == "fixpoint-wake-fence")
+            .flat_map(|fence| items(&fence["spec"]["matchConstraints"]["resourceRules"]))
+            .map(describe)
+            .collect();
+        assert_eq!(fenced, expected, "{values}");
+    }
+}
 
-    let configuration = named("zzz-fixpoint");
-    let excluded =
-        &configuration["webhooks"][0]["namespaceSelector"]["matchExpressions"][1]["values"];
-    assert_eq!(*excluded, json!(["kube-system", "platform", "123", "no"]));
-    assert_eq!(
-        configuration["metadata"]["annotations"]["cert-manager.io/inject-ca-from"],
-        "platform/fixpoint-serving"
-    );
-    let (certificate, pod) = (
-        &named("fixpoint-serving")["spec"],
-        &the("Deployment", &objects)["spec"]["template"],
-    );
+#[tokio::test]
+async fn the_values_for_gke_autopilot_leave_no_wildcard() {
+    let objects = render(&vendor_values("gke-autopilot")).await;
+    let rules = admission_rules(&objects);
+    assert!(rules.len() > 30);
+    for rule in rules {
+        let names = [strings(&rule["apiGroups"]), strings(&rule["resources"])].concat();
+        assert!(!names.iter().any(|name| name.contains('*')), "{rule}");
+    }
+}
+
+#[tokio::test]
+async fn the_values_for_aks_annotate_both_configurations() {
+    let objects = render(&vendor_values("aks")).await;
+    for kind in ["Mutating", "Validating"] {
+        let configuration = first_of_kind(&format!("{kind}WebhookConfiguration"), &objects);
+        let annotations = &configuration["metadata"]["annotations"];
+        assert_eq!(annotations["admissions.enforcer/disabled"], "true");
+    }
+}
+
+#[tokio::test]
+async fn on_the_hosts_network_a_rollout_needs_no_spare_node() {
+    let mut values = vendor_values("eks-overlay");
+    values["createNamespace"] = true.into();
+    let objects = render(&values).await;
+    assert_eq!(pod(&objects)["hostNetwork"], true);
+    let strategy = &first_of_kind("Deployment", &objects)["spec"]["strategy"];
+    assert_eq!(strategy["rollingUpdate"]["maxSurge"], 0);
+    let labels = &first_of_kind("Namespace", &objects)["metadata"]["labels"];
+    assert_eq!(labels["pod-security.kubernetes.io/enforce"], "privileged");
+}
+
+#[tokio::test]
+async fn ports_reach_every_object_that_depends_on_them() {
+    let objects = render(&most_values()).await;
+    assert!(arguments(&objects).contains(&"--listen=[::]:10250"));
+    assert!(arguments(&objects).contains(&"--admin-listen=[::]:9090"));
+    let ingress = &first_of_kind("NetworkPolicy", &objects)["spec"]["ingress"];
+    for (index, port) in [10250, 9090].into_iter().enumerate() {
+        assert_eq!(container(&objects)["ports"][index]["containerPort"], port);
+        assert_eq!(ingress[index]["ports"], json!([{"port": port}]));
+    }
+}
+
+#[tokio::test]
+async fn namespaces_and_certificates_reach_every_object_that_depends_on_them() {
+    let objects = render(&most_values()).await;
+    let configuration = first_named("zzz-fixpoint", &objects);
+    let selectors: Vec<_> = items(&configuration["webhooks"])
+        .filter(|entry| entry["rules"][0]["scope"] == "Namespaced")
+        .map(|entry| &entry["namespaceSelector"]["matchExpressions"][1]["values"])
+        .collect();
+    let excluded = json!(["kube-system", OTHER_NAMESPACE, "123", "no"]);
+    // Each mode has one entry for labelled namespaces, and one for Pods.
+    assert_eq!(selectors, [&excluded; 6]);
+
+    let annotations = json!({
+        "cert-manager.io/inject-ca-from": "platform/fixpoint-serving",
+        "example.com/team": "platform",
+    });
+    assert_eq!(configuration["metadata"]["annotations"], annotations);
+    let certificate = &first_named("fixpoint-serving", &objects)["spec"];
     assert_eq!(certificate["dnsNames"], json!(["fixpoint.platform.svc"]));
-    assert_eq!(
-        certificate["secretName"],
-        pod["spec"]["volumes"][0]["secret"]["secretName"]
-    );
+    let mounted = &pod(&objects)["volumes"][0]["secret"]["secretName"];
+    assert_eq!(certificate["secretName"], *mounted);
+}
 
-    let policies = Policy::parse_all(
-        named("fixpoint-policies")["data"]["widgets.yaml"]
-            .as_str()
-            .unwrap(),
-    )
-    .unwrap();
+#[tokio::test]
+async fn policies_and_the_dashboard_arrive_unchanged() {
+    let objects = render(&most_values()).await;
+    let policy = &first_named("fixpoint-policies", &objects)["data"]["widgets.yaml"];
+    let policies = Policy::parse_all(policy.as_str().unwrap()).unwrap();
     assert_eq!(policies[0].name(), "widgets");
-    let dashboard = named("fixpoint-dashboard")["data"]["fixpoint.json"]
-        .as_str()
-        .unwrap();
-    assert_eq!(
-        dashboard,
-        super::read("manifests/chart/files/dashboard.json")
-    );
-    assert_eq!(
-        the("PrometheusRule", &objects)["spec"],
-        documents(&super::read("manifests/chart/files/alerts.yaml"))[0]
-    );
+
+    let dashboard = &first_named("fixpoint-dashboard", &objects)["data"]["fixpoint.json"];
+    assert_eq!(*dashboard, read("manifests/chart/files/dashboard.json"));
+    let endpoint = &first_of_kind("ServiceMonitor", &objects)["spec"]["endpoints"][0];
+    assert_eq!(endpoint["honorLabels"], true);
+}
+
+#[tokio::test]
+async fn a_forbidden_wake_raises_an_alert_unless_the_right_was_narrowed() {
+    let alerts = read("manifests/chart/files/alerts.yaml");
+    let mut values = json!({"prometheusRule": {"enabled": true}});
+    let objects = render(&values).await;
+    let rendered = &first_of_kind("PrometheusRule", &objects)["spec"];
+    assert_eq!(*rendered, documents(&alerts)[0]);
+    assert!(rendered.to_string().contains("failed|forbidden"));
+
+    values["wake"] = json!({"apiGroups": ["apps"]});
+    let objects = render(&values).await;
+    let rendered = first_of_kind("PrometheusRule", &objects).to_string();
+    assert!(rendered.contains("fixpoint_wakes_total") && !rendered.contains("forbidden"));
 }
 
 #[tokio::test]
 async fn with_certificates_from_elsewhere_it_has_no_right_to_secrets_or_webhook_configurations() {
-    for values in optional_values() {
-        let objects = documents(&render(&values).await.ok());
-        let rules: Vec<_> = objects
-            .iter()
-            .flat_map(|object| items(&object["rules"]))
-            .collect();
-        let rules = json!(rules).to_string();
-        assert!(
-            rules.contains("writepolicies")
-                && !rules.contains("secrets")
-                && !rules.contains("webhook"),
-            "{rules}"
-        );
+    for values in values_with_other_certificates() {
+        let rules = json!(rbac_rules(&render(&values).await)).to_string();
+        assert!(rules.contains("writepolicies"), "{rules}");
+        assert!(!rules.contains("secrets"), "{rules}");
+        assert!(!rules.contains("webhook"), "{rules}");
     }
 }
 
 #[tokio::test]
 async fn a_wrong_value_is_refused_by_name() {
-    for (values, name) in [
+    let extra = |resource| json!({"group": "", "resource": resource, "mode": "audit"});
+    let secrets = json!([{"group": "", "resources": ["secrets"]}]);
+    for (values, complaint) in [
         (json!({"replicaCount": 3}), "replicaCount"),
         (json!({"log": {"level": "verbose"}}), "level"),
         (json!({"webhookPort": 443}), "webhookPort"),
+        (json!({"webhookPort": 8080}), "adminPort must differ"),
+        (json!({"stamp": "none"}), "requested"),
+        (json!({"wake": {"apiGroups": ["*"]}}), "apiGroups"),
+        (
+            json!({"extraKinds": [extra("secrets")]}),
+            "secrets are never",
+        ),
+        (json!({"extraKinds": [extra("*")]}), "extraKinds/0/resource"),
+        (
+            json!({"extraKinds": [extra("Pod")]}),
+            "extraKinds/0/resource",
+        ),
+        (
+            json!({"extraKinds": [extra("pods"), extra("pods")]}),
+            "twice",
+        ),
+        (json!({"extraKinds": [{"resource": "pods"}]}), "mode"),
+        (json!({"reviewedKinds": secrets}), "cannot opt secrets in"),
         (json!({"tls": {"source": "cert-manager"}}), "certManager"),
         (
             json!({"tls": {"source": "secret", "caBundle": "x"}}),
@@ -191,11 +354,8 @@ async fn a_wrong_value_is_refused_by_name() {
         ),
         (json!({"policies": {"widgets": {"rules": []}}}), "match"),
     ] {
-        let output = render(&values).await;
-        assert!(
-            output.code != Some(0) && output.stderr.contains(name),
-            "{values}: {}",
-            output.stderr
-        );
+        let output = render_in(OTHER_NAMESPACE, &values).await;
+        assert_ne!(output.code, Some(0), "{values}");
+        assert!(output.stderr.contains(complaint), "{values}: {output:?}");
     }
 }

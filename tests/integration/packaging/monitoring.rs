@@ -6,10 +6,11 @@ use std::process::Command;
 use fixpoint::admission::Outcome;
 use fixpoint::judge::Verdict;
 use regex::Regex;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{documents, items, read};
-use crate::support::{Kind, Scratch, repository, run, shared, tool};
+use super::files::{documents, items, read};
+use crate::support::{Cluster, Scratch, Status, eventually, repository, run, shared, tool};
 
 const ALERTS: &str = "manifests/chart/files/alerts.yaml";
 
@@ -27,8 +28,8 @@ fn alerts() -> Vec<Value> {
 }
 
 fn dashboard_queries() -> Vec<Value> {
-    let dashboard: Value =
-        serde_json::from_str(&read("manifests/chart/files/dashboard.json")).unwrap();
+    let dashboard = read("manifests/chart/files/dashboard.json");
+    let dashboard: Value = serde_json::from_str(&dashboard).unwrap();
     let queries: Vec<_> = items(&dashboard["panels"])
         .flat_map(|panel| items(&panel["targets"]))
         .cloned()
@@ -38,7 +39,7 @@ fn dashboard_queries() -> Vec<Value> {
 }
 
 /// The first group of each match.
-fn all<'t>(pattern: &str, text: &'t str) -> Vec<&'t str> {
+fn captures<'t>(pattern: &str, text: &'t str) -> Vec<&'t str> {
     let pattern = Regex::new(&format!("(?-u){pattern}")).unwrap();
     pattern
         .captures_iter(text)
@@ -48,163 +49,133 @@ fn all<'t>(pattern: &str, text: &'t str) -> Vec<&'t str> {
 
 #[tokio::test]
 async fn promtool_accepts_the_alerts_and_the_dashboards_queries() {
-    let rule = |query: Value| {
-        let expression = query["expr"]
-            .as_str()
-            .unwrap()
+    let as_rule = |query: &Value| {
+        let expression = query["expr"].as_str().unwrap();
+        let expression = expression
             .replace("$__range", "1h")
             .replace("$__rate_interval", "5m");
         json!({"record": "query", "expr": expression})
     };
-    let rules = json!({"groups": [{"name": "all", "rules": Value::from_iter(dashboard_queries().into_iter().map(rule))}]});
+    let rules: Value = dashboard_queries().iter().map(as_rule).collect();
+    let groups = json!({"groups": [{"name": "all", "rules": rules}]});
     let files = Scratch::new();
-    promtool(&[
-        "check",
-        "rules",
-        ALERTS,
-        &files.write("dashboard.json", rules.to_string()),
-    ])
-    .await;
+    let queries = files.write("dashboard.json", groups.to_string());
+    promtool(&["check", "rules", ALERTS, &queries]).await;
+}
+
+/// The samples of each series.
+type Series = BTreeMap<String, String>;
+
+#[derive(Deserialize)]
+struct AlertCases {
+    healthy: Series,
+    faults: BTreeMap<String, Series>,
 }
 
 #[tokio::test]
 async fn each_alert_fires_on_its_fault_alone() {
-    const HEALTHY: [(&str, &str); 7] = [
-        ("fixpoint_build_info", "1+0x90"),
-        (
-            r#"fixpoint_reviews_total{kind="A",mode="nullify",verdict="volatile"}"#,
-            "0+6000x90",
-        ),
-        (r#"fixpoint_refused_requests_total{reason="tls"}"#, "3+0x90"),
-        (
-            r#"fixpoint_certificate_expiry_timestamp_seconds{certificate="ca"}"#,
-            "2592000+0x90",
-        ),
-        (
-            r#"fixpoint_policies{source="file",state="valid"}"#,
-            "2+0x90",
-        ),
-        (r#"fixpoint_watch_healthy{watch="certificates"}"#, "1+0x90"),
-        (
-            r#"apiserver_admission_webhook_fail_open_count{name="another.example.com"}"#,
-            "0+1x90",
-        ),
-    ];
-    let faults: [(&str, &[(&str, &str)]); 10] = [
-        ("FixpointDown", &[]),
-        (
-            "FixpointCallsFailing",
-            &[(
-                r#"apiserver_admission_webhook_fail_open_count{name="audit.fixpoint.dev"}"#,
-                "0+1x90",
-            )],
-        ),
-        (
-            "FixpointRefusingRequests",
-            &[(
-                r#"fixpoint_refused_requests_total{reason="overloaded"}"#,
-                "0+1x90",
-            )],
-        ),
-        (
-            "FixpointCannotJudge",
-            &[(r#"fixpoint_reviews_total{verdict="unjudged"}"#, "0+1x90")],
-        ),
-        (
-            "FixpointSlow",
-            &[
-                (
-                    r#"fixpoint_decision_duration_seconds_bucket{le="0.1"}"#,
-                    "0+95x90",
-                ),
-                (
-                    r#"fixpoint_decision_duration_seconds_bucket{le="0.5"}"#,
-                    "0+100x90",
-                ),
-                (
-                    r#"fixpoint_decision_duration_seconds_bucket{le="+Inf"}"#,
-                    "0+100x90",
-                ),
-            ],
-        ),
-        (
-            "FixpointCertificateExpiring",
-            &[(
-                "fixpoint_certificate_expiry_timestamp_seconds",
-                "86400+0x90",
-            )],
-        ),
-        (
-            "FixpointPolicyInvalid",
-            &[(r#"fixpoint_policies{state="invalid"}"#, "1+0x90")],
-        ),
-        (
-            "FixpointWatchBroken",
-            &[("fixpoint_watch_healthy", "0+0x90")],
-        ),
-        (
-            "FixpointDenyingWrites",
-            &[(r#"fixpoint_reviews_total{verdict="denied"}"#, "0+1x90")],
-        ),
-        (
-            "FixpointChurnFound",
-            &[(
-                r#"fixpoint_reviews_total{mode="audit",verdict="spelling"}"#,
-                "0+120x90",
-            )],
-        ),
-    ];
-    assert_eq!(faults.len(), alerts().len());
-    let case = |(alert, fault): (&str, &[(&str, &str)])| {
-        let series = if fault.is_empty() {
-            Vec::new()
-        } else {
-            [&HEALTHY, fault].concat()
-        };
-        let series: Value = series
+    let cases = read("tests/integration/packaging/alert-cases.yaml");
+    let cases: AlertCases = serde_saphyr::from_str(&cases).unwrap();
+    assert_eq!(cases.faults.len(), alerts().len());
+
+    let mut tests = Vec::new();
+    for (alert, fault) in cases.faults {
+        let mut series = cases.healthy.clone();
+        series.extend(fault);
+        let input: Value = series
             .iter()
             .map(|(series, values)| json!({"series": series, "values": values}))
             .collect();
-        json!({"interval": "1m", "input_series": series, "promql_expr_test": [{
-            "expr": r#"count by (alertname) (ALERTS{alertstate="firing"})"#,
-            "eval_time": "80m",
-            "exp_samples": [{"labels": format!(r#"{{alertname="{alert}"}}"#), "value": 1}],
-        }]})
-    };
-    let (tests, files) = (
-        json!({"rule_files": [repository(ALERTS)], "tests": faults.map(case)}),
-        Scratch::new(),
-    );
-    promtool(&[
-        "test",
-        "rules",
-        &files.write("tests.json", tests.to_string()),
-    ])
+        tests.push(json!({
+            "interval": "1m",
+            "input_series": input,
+            "promql_expr_test": [{
+                "expr": r#"count by (alertname) (ALERTS{alertstate="firing"})"#,
+                "eval_time": "80m",
+                "exp_samples": [{"labels": format!(r#"{{alertname="{alert}"}}"#), "value": 1}],
+            }],
+        }));
+    }
+    let suite = json!({"rule_files": [repository(ALERTS)], "tests": tests});
+    let files = Scratch::new();
+    let suite = files.write("tests.json", suite.to_string());
+    promtool(&["test", "rules", &suite]).await;
+}
+
+/// A family of series appears with its first sample, so a write must be held and a wake sent.
+async fn hold_on_evidence_and_wake(cluster: &Cluster) {
+    let kind = cluster.crd("Shuffler", Status::Subresource).await;
+    let shufflers = cluster.objects(&kind, &cluster.namespace("nullify").await);
+    let shuffler = json!({"metadata": {"name": "a"}});
+    shufflers.create(shuffler).await.ok();
+
+    let mut zones = vec!["a", "b", "c"];
+    eventually("a reordered list is held", async || {
+        zones.rotate_left(1);
+        let status = json!({"zones": zones});
+        let patch = json!({"status": status});
+        shufflers.status().merge("a", patch).await.ok()["status"] != status
+    })
     .await;
+    eventually("a wake is counted", async || {
+        let metrics = cluster.webhook.metrics().await;
+        metrics.sum("fixpoint_wakes_total", &[]) > 0.0
+    })
+    .await;
+}
+
+/// The label names of each metric on a page, as Prometheus stores them.
+fn labels_by_metric(page: &str) -> BTreeMap<&str, BTreeSet<&str>> {
+    let mut metrics = BTreeMap::<_, BTreeSet<_>>::new();
+    for line in page.lines().filter(|line| !line.starts_with('#')) {
+        let (name, rest) = line.split_once(['{', ' ']).unwrap();
+        let labels = metrics.entry(name).or_default();
+        labels.extend(captures(r#"(\w+)=""#, rest));
+        labels.insert("job");
+    }
+    metrics
 }
 
 #[tokio::test]
 async fn queries_use_only_metrics_labels_and_verdicts_that_exist() {
-    // A family of series appears with its first sample, so a write must be held first.
     let cluster = shared().await;
-    let config_maps = cluster.objects(&Kind::config_map(), &cluster.namespace("nullify").await);
-    let applied = |text| json!({"metadata": {"name": "a", "annotations": {"kubectl.kubernetes.io/last-applied-configuration": text}}});
-    config_maps.create(applied("{}")).await.ok();
-    config_maps.merge("a", applied("{ }")).await.ok();
-
+    hold_on_evidence_and_wake(cluster).await;
     let page = cluster.webhook.metrics().await.0;
-    let mut exported = BTreeMap::from([(
-        "apiserver_admission_webhook_fail_open_count",
-        BTreeSet::from(["name"]),
-    )]);
-    for line in page.lines().filter(|line| !line.starts_with('#')) {
-        let (name, labels) = line.split_once(['{', ' ']).unwrap();
-        // Prometheus adds `job`.
-        exported
-            .entry(name)
-            .or_default()
-            .extend(all(r#"(\w+)=""#, labels).into_iter().chain(["job"]));
+    let mut exported = labels_by_metric(&page);
+    let failed_calls = "apiserver_admission_webhook_fail_open_count";
+    exported.insert(failed_calls, BTreeSet::from(["name"]));
+
+    for query in alerts().into_iter().chain(dashboard_queries()) {
+        let expression = query["expr"].as_str().unwrap();
+        let [metric] = captures(r"\b([a-z]+_[a-z_]+)[\[{)]", expression)[..] else {
+            panic!("{expression} must use exactly one metric")
+        };
+        let Some(labels) = exported.get(metric) else {
+            panic!("{metric} is not exported")
+        };
+        assert_labels_exist(&query, labels);
+        assert_verdicts_exist(expression);
     }
+}
+
+fn assert_labels_exist(query: &Value, labels: &BTreeSet<&str>) {
+    let expression = query["expr"].as_str().unwrap();
+    let matched = captures(r#"(\w+)[=!]~?=?""#, expression);
+    let grouped: Vec<_> = captures(r"by \(([\w, ]+)\)", expression)
+        .into_iter()
+        .flat_map(|list| list.split(", "))
+        .collect();
+    for label in matched.iter().chain(&grouped) {
+        assert!(labels.contains(label), "{expression}: no label {label}");
+    }
+
+    let texts = json!([query["annotations"], query["legendFormat"]]).to_string();
+    for shown in captures(r"\{\{ ?(?:\$labels\.)?(\w+)", &texts) {
+        assert!(grouped.contains(&shown), "{expression} drops {shown}");
+    }
+}
+
+fn assert_verdicts_exist(expression: &str) {
     let verdicts = [
         Outcome::Judged(Verdict::Spelling),
         Outcome::Judged(Verdict::Volatile),
@@ -212,34 +183,8 @@ async fn queries_use_only_metrics_labels_and_verdicts_that_exist() {
         Outcome::Unjudged,
     ]
     .map(Outcome::as_str);
-
-    for query in alerts().into_iter().chain(dashboard_queries()) {
-        let expression = query["expr"].as_str().unwrap();
-        let [metric] = all(r"\b([a-z]+_[a-z_]+)[\[{)]", expression)[..] else {
-            panic!("{expression} needs one metric")
-        };
-        let labels = exported
-            .get(metric)
-            .unwrap_or_else(|| panic!("{metric} is not exported"));
-        let grouped: Vec<_> = all(r"by \(([\w, ]+)\)", expression)
-            .into_iter()
-            .flat_map(|list| list.split(", "))
-            .collect();
-        for label in all(r#"(\w+)[=!]~?=?""#, expression).iter().chain(&grouped) {
-            assert!(labels.contains(label), "{metric} has no label {label}");
-        }
-        let texts = json!([query["annotations"], query["legendFormat"]]).to_string();
-        for label in all(r"\{\{ ?(?:\$labels\.)?(\w+)", &texts) {
-            assert!(
-                grouped.contains(&label),
-                "the result of {expression} has no label {label}"
-            );
-        }
-        for verdict in all(r#"verdict=~?"([\w|]+)"#, expression)
-            .into_iter()
-            .flat_map(|any| any.split('|'))
-        {
-            assert!(verdicts.contains(&verdict), "{verdict} is no verdict");
-        }
+    let alternatives = captures(r#"verdict=~?"([\w|]+)"#, expression);
+    for verdict in alternatives.iter().flat_map(|any| any.split('|')) {
+        assert!(verdicts.contains(&verdict), "{verdict} is not a verdict");
     }
 }

@@ -2,68 +2,111 @@
 
 use std::process::Command;
 
-use super::{documents, read, shipped, the};
+use super::files::{documents, executable, first_of_kind, read, shipped};
+use super::values::helm;
 use crate::support::{Scratch, Serve, repository, run};
 
-/// Another process writes the script: a file that this one had open could still be busy in a child when it is run.
-pub async fn executable(files: &Scratch, name: &str, script: &str) -> String {
-    let mut shell = Command::new("sh");
-    shell.args(["-c", r#"cat >"$0" && chmod +x "$0""#, &files.join(name)]);
-    run(shell, &format!("#!/bin/sh\n{script}\n")).await.ok();
-    files.join(name)
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Runs make, apart from any make that runs the tests, and returns what its commands print.
+async fn make(args: &[&str]) -> String {
+    let mut command = Command::new("make");
+    command
+        .arg("--silent")
+        .args(args)
+        .current_dir(repository(""))
+        .env_remove("MAKEFLAGS")
+        .env_remove("MAKELEVEL");
+    run(command, "").await.ok()
+}
+
+fn assert_only_the_image_differs(manifests: &str, image: &str) {
+    let mut expected = shipped();
+    for object in &mut expected {
+        if object["kind"] == "Deployment" {
+            object["spec"]["template"]["spec"]["containers"][0]["image"] = image.into();
+        }
+    }
+    assert!(documents(manifests) == expected, "{manifests}");
 }
 
 #[tokio::test]
 async fn make_deploy_changes_the_image_and_nothing_else() {
     const IMAGE: &str = "registry.example.com:5000/team/fixpoint@sha256:abc";
-    let (files, mut make) = (Scratch::new(), Command::new("make"));
+    let files = Scratch::new();
     let kubectl = executable(&files, "kubectl", r#"if [ "$1" = apply ]; then cat; fi"#).await;
-    make.args([
-        "--silent",
-        "deploy",
-        &format!("IMAGE={IMAGE}"),
-        &format!("KUBECTL={kubectl}"),
-    ]);
-    make.current_dir(repository(""))
-        .env_remove("MAKEFLAGS")
-        .env_remove("MAKELEVEL");
+    let image = format!("IMAGE={IMAGE}");
+    let applied = make(&["deploy", &image, &format!("KUBECTL={kubectl}")]).await;
+    assert_only_the_image_differs(&applied, IMAGE);
+}
 
-    let mut expected = shipped();
-    let deployment = expected
-        .iter_mut()
-        .find(|object| object["kind"] == "Deployment")
-        .unwrap();
-    deployment["spec"]["template"]["spec"]["containers"][0]["image"] = IMAGE.into();
-    assert!(documents(&run(make, "").await.ok()) == expected);
+#[tokio::test]
+async fn make_image_asks_each_builder_for_both_platforms_in_its_own_way() {
+    const BOTH: &str = "linux/amd64,linux/arm64";
+    let files = Scratch::new();
+    for (builder, platforms, expected) in [
+        ("docker", "", "build --tag app:1 .".to_owned()),
+        ("buildah", "", "build --tag app:1 .".to_owned()),
+        (
+            "docker",
+            BOTH,
+            format!("build --platform {BOTH} --tag app:1 ."),
+        ),
+        (
+            "podman",
+            BOTH,
+            format!("build --platform {BOTH} --manifest app:1 ."),
+        ),
+    ] {
+        let builder = executable(&files, builder, r#"echo "$@""#).await;
+        let builder = format!("BUILDER={builder}");
+        let platforms = format!("PLATFORMS={platforms}");
+        let printed = make(&["image", "IMAGE=app:1", &builder, &platforms]).await;
+        assert_eq!(printed.trim(), expected);
+    }
+}
+
+#[tokio::test]
+async fn a_released_chart_and_install_yaml_name_the_released_image() {
+    const REPOSITORY: &str = "registry.example.com:5000/team/fixpoint";
+    let image = format!("{REPOSITORY}:{VERSION}");
+    let files = Scratch::new();
+    let mut package = Command::new(repository("manifests/package.sh"));
+    package.arg(REPOSITORY).arg(files.path());
+    run(package, "").await.ok();
+
+    let manifests = std::fs::read_to_string(files.join("install.yaml")).unwrap();
+    assert_only_the_image_differs(&manifests, &image);
+    let chart = files.join(&format!("fixpoint-{VERSION}.tgz"));
+    let mut template = helm(&files, &["template", "fixpoint", &chart]);
+    template.args(["--namespace=fixpoint-system", "--set=createNamespace=true"]);
+    assert_only_the_image_differs(&run(template, "").await.ok(), &image);
 }
 
 #[test]
 fn the_chart_and_the_default_image_have_the_crates_version() {
-    const VERSION: &str = env!("CARGO_PKG_VERSION");
-    assert_eq!(
-        documents(&read("manifests/chart/Chart.yaml"))[0]["version"],
-        VERSION
-    );
-    let pod = the("Deployment", &shipped())["spec"]["template"]["spec"].clone();
+    let chart = documents(&read("manifests/chart/Chart.yaml"));
+    assert_eq!(chart[0]["version"], VERSION);
+    let objects = shipped();
+    let pod = &first_of_kind("Deployment", &objects)["spec"]["template"]["spec"];
     assert_eq!(pod["containers"][0]["image"], format!("fixpoint:{VERSION}"));
 }
 
 #[tokio::test]
 async fn cargo_finds_all_it_needs_in_the_images_build_context() {
-    let (context, mut copy, mut cargo) = (
-        Scratch::new(),
-        Command::new("cp"),
-        Command::new(env!("CARGO")),
-    );
-    copy.arg("-R").args(
-        read(".dockerignore")
-            .lines()
-            .filter_map(|line| line.strip_prefix('!'))
-            .map(repository),
-    );
-    copy.arg(context.path());
+    let ignore_file = read(".dockerignore");
+    let admitted = ignore_file
+        .lines()
+        .filter_map(|line| line.strip_prefix('!'));
+    let context = Scratch::new();
+    let mut copy = Command::new("cp");
+    copy.arg("-R")
+        .args(admitted.map(repository))
+        .arg(context.path());
     run(copy, "").await.ok();
-    // Asked for a binary that is not there, cargo checks the manifest's targets and then compiles nothing.
+
+    // Asked for a binary that is not there, cargo checks the manifest and compiles nothing.
+    let mut cargo = Command::new(env!("CARGO"));
     cargo
         .args(["build", "--offline", "--locked", "--bin=none"])
         .current_dir(context.path());
