@@ -1,107 +1,102 @@
 //! Bytes in to bytes out, against only parsing the same bytes to a tree.
 
 use std::hint::black_box;
+use std::path::Path;
 use std::process::Command;
-use std::time::{Duration, Instant};
 
 use fixpoint::admission::{Answer, Endpoint, Mode, Outcome, Review};
 use fixpoint::judge::Verdict;
 use fixpoint::rules::Rulebook;
 use jiff::Timestamp;
+use serde_json::Value;
 
-use crate::report::{self, Target};
-use crate::samples::Recordings;
-use crate::support::Scratch;
+use crate::recordings::Recordings;
+use crate::report::{self, Unit};
+use crate::rivals::Rivals;
+use crate::samples::{LARGE, MEDIUM, SMALL, TENTH_OF_LARGE};
+use crate::support::{Cluster, Scratch};
+use crate::timing::{Effort, median_times};
 
-fn answer(body: &[u8], rulebook: &Rulebook, now: Timestamp) -> Answer {
-    Review::parse(black_box(body))
-        .unwrap()
-        .answer(Endpoint::Mutate(Mode::Nullify), rulebook, now)
+/// The built-in rules at one moment, so that nothing falls due while it is measured.
+struct Judge {
+    rulebook: Rulebook,
+    now: Timestamp,
 }
 
-pub fn run(recordings: &Recordings) {
-    // One moment for all, so that nothing falls due while it is measured.
-    let (rulebook, now) = (Rulebook::builtin(), Timestamp::now());
-    let writes = [
-        (
-            "one condition time changed",
-            &recordings.time_changed,
-            Outcome::Judged(Verdict::Volatile),
-            [1.0, 0.5, 0.5],
-        ),
-        (
-            "a whole list permuted",
-            &recordings.permuted,
-            Outcome::Judged(Verdict::Volatile),
-            [2.0; 3],
-        ),
-        (
-            "a real write, stamped",
-            &recordings.real,
-            Outcome::Judged(Verdict::Significant),
-            [1.5; 3],
-        ),
-    ];
-    for (write, bodies, outcome, targets) in writes {
-        let [small, medium, tenth, large] = &bodies[..] else {
-            unreachable!()
-        };
-        for (body, target) in [small, medium, large].into_iter().zip(targets) {
-            assert_eq!(answer(body, &rulebook, now).outcome, outcome);
-            let [ours, parsing] =
-                medians([&|| drop(black_box(answer(body, &rulebook, now))), &|| {
-                    drop(black_box(serde_json::from_slice::<serde_json::Value>(
-                        black_box(body),
-                    )))
-                }]);
-            let measure = format!("{write}, {}, against parsing", report::size(body.len()));
-            report::compare(
-                &measure,
-                ours,
-                parsing,
-                report::seconds,
-                Target::AtMost(target),
-            );
+impl Judge {
+    fn new() -> Self {
+        Self {
+            rulebook: Rulebook::builtin(),
+            now: Timestamp::now(),
         }
-        let sizes = format!(
-            "{} against {}",
-            report::size(large.len()),
-            report::size(tenth.len())
-        );
-        let [ours, baseline] =
-            medians([&|| drop(black_box(answer(large, &rulebook, now))), &|| {
-                drop(black_box(answer(tenth, &rulebook, now)))
-            }]);
-        report::compare(
-            &format!("{write}, time, {sizes}"),
-            ours,
-            baseline,
-            report::seconds,
-            Target::AtMost(13.0),
-        );
-        report::compare(
-            &format!("{write}, memory, {sizes}"),
-            memory_for(large),
-            memory_for(tenth),
-            report::mebibytes,
-            Target::AtMost(13.0),
-        );
+    }
+
+    fn answer(&self, body: &[u8]) -> Answer {
+        let review = Review::parse(black_box(body)).unwrap();
+        black_box(review.answer(Endpoint::Mutate(Mode::Nullify), &self.rulebook, self.now))
     }
 }
 
-/// Takes turns between the two, so that whatever else the machine does weighs on both.
-fn medians(rivals: [&dyn Fn(); 2]) -> [f64; 2] {
-    let (start, mut times) = (Instant::now(), [Vec::new(), Vec::new()]);
-    while start.elapsed() < Duration::from_secs(2) || times[0].len() < 50 {
-        for (rival, times) in rivals.iter().zip(&mut times) {
-            // The first run pays for what the other left in the caches and in the allocator.
-            rival();
-            let start = Instant::now();
-            rival();
-            times.push(start.elapsed());
+/// A kind of write, and the verdict that shows that the right thing is measured.
+struct Write {
+    name: &'static str,
+    review: fn(&Recordings) -> &[u8],
+    verdict: Verdict,
+}
+
+const WRITES: [Write; 3] = [
+    Write {
+        name: "one condition time changed",
+        review: |recordings| &recordings.time_changed,
+        verdict: Verdict::Volatile,
+    },
+    Write {
+        name: "a whole list permuted",
+        review: |recordings| &recordings.permuted,
+        verdict: Verdict::Volatile,
+    },
+    Write {
+        name: "a real write, stamped",
+        review: |recordings| &recordings.real,
+        verdict: Verdict::Significant,
+    },
+];
+
+pub async fn run(cluster: &Cluster, rivals: &Rivals, effort: Effort) {
+    let small = Recordings::make(cluster, rivals, SMALL).await;
+    let medium = Recordings::make(cluster, rivals, MEDIUM).await;
+    let tenth = Recordings::make(cluster, rivals, TENTH_OF_LARGE).await;
+    let large = Recordings::make(cluster, rivals, LARGE).await;
+    let judge = Judge::new();
+    for write in WRITES {
+        for body in [&small, &medium, &large].map(write.review) {
+            assert_eq!(judge.answer(body).outcome, Outcome::Judged(write.verdict));
+            compare_with_parsing(&judge, write.name, body, effort);
         }
+        let [large, tenth] = [&large, &tenth].map(write.review);
+        compare_sizes(&judge, write.name, large, tenth, effort);
     }
-    times.map(|mut times| report::percentile(&mut times, 50))
+}
+
+fn compare_with_parsing(judge: &Judge, write: &str, body: &[u8], effort: Effort) {
+    let answer = || drop(judge.answer(body));
+    let parse = || drop(black_box(serde_json::from_slice::<Value>(black_box(body))));
+    let [ours, parsing] = median_times(effort, [&answer, &parse]);
+    let measure = format!("{write}, {}, against parsing", report::size(body.len()));
+    report::compare(&measure, ours, parsing, Unit::Seconds);
+}
+
+/// A cost that grows with the size and no faster gives a ratio of 10.
+fn compare_sizes(judge: &Judge, write: &str, large: &[u8], tenth: &[u8], effort: Effort) {
+    let sizes = format!("{} against {}", LARGE.name, TENTH_OF_LARGE.name);
+    let answer_large = || drop(judge.answer(large));
+    let answer_tenth = || drop(judge.answer(tenth));
+    let [slow, quick] = median_times(effort, [&answer_large, &answer_tenth]);
+    let measure = format!("{write}, time, {sizes}");
+    report::compare(&measure, slow, quick, Unit::Seconds);
+
+    let measure = format!("{write}, memory, {sizes}");
+    report::compare(&measure, memory_for(large), memory_for(tenth), Unit::Bytes);
 }
 
 fn memory_for(body: &[u8]) -> f64 {
@@ -110,27 +105,25 @@ fn memory_for(body: &[u8]) -> f64 {
         .args(["--answer", &files.write("review.json", body)])
         .output()
         .unwrap();
-    String::from_utf8_lossy(&output.stdout)
-        .trim()
-        .parse()
-        .unwrap_or_else(|_| panic!("{output:?}"))
+    let bytes = String::from_utf8_lossy(&output.stdout).trim().parse();
+    bytes.unwrap_or_else(|_| panic!("{output:?}"))
 }
 
-/// Prints the most memory that reading and answering one review touches, in a process that has done nothing else.
-pub fn print_memory_for(path: &str) {
-    let status = |field: &str| {
-        let status =
-            std::fs::read_to_string("/proc/self/status").expect("this measurement needs Linux");
-        let line = status
-            .lines()
-            .find_map(|line| line.strip_prefix(field))
-            .unwrap();
-        line.trim().trim_end_matches(" kB").parse::<i64>().unwrap() * 1024
-    };
-    let rulebook = Rulebook::builtin();
-    // Pages of the program itself are read in along the way, and are no cost of the review.
-    let before = status("RssAnon:");
-    let body = std::fs::read(path).unwrap();
-    black_box(answer(&body, &rulebook, Timestamp::now()));
-    println!("{}", status("VmHWM:") - status("RssFile:") - before);
+/// Prints the most memory that reading and answering one review touches. This process must have
+/// done nothing else.
+pub fn print_memory_for(review: &Path) {
+    let judge = Judge::new();
+    let before = own_memory("RssAnon:");
+    let body = std::fs::read(review).unwrap();
+    judge.answer(&body);
+    // Pages of the program itself are read in along the way, and are not a cost of the review.
+    println!("{}", own_memory("VmHWM:") - own_memory("RssFile:") - before);
+}
+
+/// One of this process's memory figures, in bytes.
+fn own_memory(field: &str) -> i64 {
+    let status = std::fs::read_to_string("/proc/self/status").expect("this part needs Linux");
+    let line = status.lines().find_map(|line| line.strip_prefix(field));
+    let kibibytes = line.unwrap().trim().trim_end_matches(" kB");
+    kibibytes.parse::<i64>().unwrap() * 1024
 }

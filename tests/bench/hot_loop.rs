@@ -1,149 +1,156 @@
 //! What a controller with the timestamp bug costs a cluster, with fixpoint and without.
+//!
+//! The controller has no timer. That is the dearest case for fixpoint, which must wake every object.
 
 use std::cell::Cell;
 use std::time::Duration;
 
 use futures::future::join_all;
-use futures::{AsyncBufReadExt, Stream, StreamExt, stream};
+use futures::{StreamExt, stream};
 use serde_json::{Value, json};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, Semaphore};
 
-use crate::report::{self, Target};
-use crate::rivals::OPERATOR;
-use crate::samples;
-use crate::support::{Cluster, Connection, Metrics};
+use crate::report::{self, Unit};
+use crate::samples::{self, OPERATOR};
+use crate::support::{Cluster, Connection, Metrics, Objects};
+use crate::timing::Effort;
+use crate::watch;
 
-const OBJECTS: usize = 200;
+const OBJECTS: u32 = 200;
 const WATCHERS: usize = 10;
 const WORKERS: usize = 8;
 const RUN: Duration = Duration::from_secs(60);
-/// The controller also comes back to each object this often, so that with fixpoint it is not simply idle.
-const RESYNC: Duration = Duration::from_secs(10);
 
-pub async fn run(cluster: &Cluster) {
-    let with = measure(cluster, &cluster.namespace("nullify").await).await;
-    let without = measure(cluster, &cluster.plain_namespace().await).await;
-    let rows = [
-        (
-            "etcd revisions",
-            report::count as fn(f64) -> String,
-            Target::AtMost(0.01),
-        ),
-        ("API server CPU", report::seconds, Target::None),
-        ("etcd growth", report::mebibytes, Target::None),
-        ("watch events", report::count, Target::AtMost(0.01)),
-        ("writes sent", report::count, Target::None),
-    ];
-    for (index, (name, show, target)) in rows.into_iter().enumerate() {
-        report::compare(
-            &format!("{OBJECTS} objects looping for a minute, {name}"),
-            with[index],
-            without[index],
-            show,
-            target,
-        );
+pub async fn run(cluster: &Cluster, effort: Effort) {
+    // This order, because wakes go on for a while after the controller has stopped.
+    let without = measure(cluster, &cluster.plain_namespace().await, effort).await;
+    let with = measure(cluster, &cluster.namespace("nullify").await, effort).await;
+    assert!(with.wakes > 0.0, "waking is off");
+
+    let story = format!(
+        "{} objects looping for {:?}",
+        effort.of(OBJECTS),
+        effort.of(RUN)
+    );
+    let row = |name: &str, figure: fn(&Costs) -> f64, unit| {
+        let measure = format!("{story}, {name}");
+        report::compare(&measure, figure(&with), figure(&without), unit);
+    };
+    row("stored writes", |costs| costs.stored_writes, Unit::Count);
+    row("watch events", |costs| costs.watch_events, Unit::Count);
+    row("writes sent", |costs| costs.writes_sent, Unit::Count);
+    row("API server CPU", |costs| costs.cpu_seconds, Unit::Seconds);
+    row("etcd growth", |costs| costs.etcd_bytes, Unit::Bytes);
+    report::state(&format!("{story}, wakes"), with.wakes, Unit::Count);
+}
+
+struct Costs {
+    /// Wakes are stored writes too.
+    stored_writes: f64,
+    watch_events: f64,
+    writes_sent: f64,
+    cpu_seconds: f64,
+    etcd_bytes: f64,
+    wakes: f64,
+}
+
+/// A controller that sets a condition's time whenever it sees an event.
+struct Controller {
+    status: Objects,
+    /// One for each object, which is named by its index.
+    triggers: Vec<Notify>,
+    workers: Semaphore,
+    writes_sent: Cell<u32>,
+}
+
+impl Controller {
+    async fn reconcile(&self, index: usize) -> Value {
+        let now = jiff::Timestamp::now();
+        let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": now});
+        let patch = json!({"status": {"conditions": [ready]}});
+        self.status.merge(&index.to_string(), patch).await.ok()
+    }
+
+    async fn follow(&self, index: usize) {
+        loop {
+            let worker = self.workers.acquire().await;
+            self.reconcile(index).await;
+            drop(worker);
+            self.writes_sent.update(|count| count + 1);
+            self.triggers[index].notified().await;
+        }
+    }
+
+    fn notice(&self, event: &Value) {
+        let index: usize = watch::name_in(event).parse().unwrap();
+        self.triggers[index].notify_one();
     }
 }
 
-async fn measure(cluster: &Cluster, namespace: &str) -> [f64; 5] {
-    let objects = cluster
-        .objects(&samples::kind(cluster).await, namespace)
-        .through(cluster.client_as(OPERATOR));
-    let status = objects.status();
-    let reconcile = async |index: usize| {
-        let condition = json!({"type": "Ready", "status": "True", "lastTransitionTime": jiff::Timestamp::now()});
-        status
-            .merge(
-                &index.to_string(),
-                json!({"status": {"conditions": [condition]}}),
-            )
-            .await
-            .ok()
+async fn measure(cluster: &Cluster, namespace: &str, effort: Effort) -> Costs {
+    let count = effort.of(OBJECTS) as usize;
+    let fleets = samples::fleets(cluster, namespace).await;
+    let controller = Controller {
+        status: fleets.status().through(cluster.client_as(OPERATOR)),
+        triggers: (0..count).map(|_| Notify::new()).collect(),
+        workers: Semaphore::new(WORKERS),
+        writes_sent: Cell::new(0),
     };
-    let mut last = Value::Null;
-    for index in 0..OBJECTS {
-        objects
-            .create(json!({"metadata": {"name": index.to_string()}, "spec": {"replicas": 1}}))
-            .await
-            .ok();
-        last = reconcile(index).await;
+    let mut last_stored = Value::Null;
+    for index in 0..count {
+        let fleet = json!({"metadata": {"name": index.to_string()}, "spec": {"replicas": 1}});
+        fleets.create(fleet).await.ok();
+        last_stored = controller.reconcile(index).await;
     }
-    let since = last["metadata"]["resourceVersion"].as_str().unwrap();
 
-    let (events, writes) = (Cell::new(0), Cell::new(0));
-    let wakers: Vec<_> = (0..OBJECTS).map(|_| Notify::new()).collect();
-    let workers = tokio::sync::Semaphore::new(WORKERS);
-    let controller = join_all(wakers.iter().enumerate().map(async |(index, waker)| {
-        loop {
-            let worker = workers.acquire().await;
-            reconcile(index).await;
-            drop(worker);
-            writes.set(writes.get() + 1);
-            _ = tokio::time::timeout(RESYNC, waker.notified()).await;
-        }
-    }));
-    let informer = watch(cluster, namespace, since)
-        .await
-        .for_each(async |line| {
-            let name =
-                serde_json::from_str::<Value>(&line).unwrap()["object"]["metadata"]["name"].take();
-            wakers[name.as_str().expect(&line).parse::<usize>().unwrap()].notify_one();
-        });
-    let watches = join_all((0..WATCHERS).map(|_| watch(cluster, namespace, since))).await;
-    let watchers = stream::select_all(watches).for_each(async |_| events.set(events.get() + 1));
+    let path = format!("/apis/example.com/v1/namespaces/{namespace}/fleets");
+    let since = last_stored["metadata"]["resourceVersion"].as_str().unwrap();
+    let stored_writes = Cell::new(0);
+    let events = watch::events(cluster, &path, since).await;
+    let informer = events.for_each(async |event| {
+        stored_writes.update(|count| count + 1);
+        controller.notice(&event);
+    });
+    let watch_events = Cell::new(0);
+    let watches = join_all((0..WATCHERS).map(|_| watch::lines(cluster, &path, since))).await;
+    let watchers =
+        stream::select_all(watches).for_each(async |_| watch_events.update(|count| count + 1));
 
-    let before = totals(cluster).await;
+    let before = Totals::read(cluster).await;
     tokio::select! {
-        () = tokio::time::sleep(RUN) => {}
-        _ = controller => unreachable!(),
+        () = tokio::time::sleep(effort.of(RUN)) => {}
+        _ = join_all((0..count).map(|index| controller.follow(index))) => unreachable!(),
         () = informer => panic!("the controller's watch ended"),
         () = watchers => panic!("the watches ended"),
     }
-    let after = totals(cluster).await;
-    [
-        after[0] - before[0],
-        after[1] - before[1],
-        after[2] - before[2],
-        events.get().into(),
-        writes.get().into(),
-    ]
+    let after = Totals::read(cluster).await;
+    Costs {
+        stored_writes: stored_writes.get().into(),
+        watch_events: watch_events.get().into(),
+        writes_sent: controller.writes_sent.get().into(),
+        cpu_seconds: after.cpu_seconds - before.cpu_seconds,
+        etcd_bytes: after.etcd_bytes - before.etcd_bytes,
+        wakes: after.wakes - before.wakes,
+    }
 }
 
-/// Each watch has a connection of its own.
-async fn watch(
-    cluster: &Cluster,
-    namespace: &str,
-    since: &str,
-) -> impl Stream<Item = String> + Unpin + use<> {
-    let uri = format!(
-        "/apis/example.com/v1/namespaces/{namespace}/fleets?watch=true&resourceVersion={since}"
-    );
-    let events = cluster
-        .client()
-        .request_stream(hyper::Request::get(uri).body(Vec::new()).unwrap())
-        .await
-        .unwrap();
-    events.lines().map(Result::unwrap).boxed()
+/// Counters of the API server, etcd and fixpoint.
+struct Totals {
+    cpu_seconds: f64,
+    etcd_bytes: f64,
+    wakes: f64,
 }
 
-/// etcd's revision, the API server's CPU seconds, and the bytes that were ever put into etcd.
-async fn totals(cluster: &Cluster) -> [f64; 3] {
-    let etcd = Metrics(
-        Connection::plain(cluster.etcd_address())
-            .await
-            .unwrap()
-            .get("/metrics")
-            .await
-            .unwrap()
-            .body,
-    );
-    let cpu = cluster
-        .api_server_metrics()
-        .await
-        .sum("process_cpu_seconds_total", &[]);
-    [
-        etcd.sum("etcd_debugging_mvcc_current_revision", &[]),
-        cpu,
-        etcd.sum("etcd_debugging_mvcc_total_put_size_in_bytes", &[]),
-    ]
+impl Totals {
+    async fn read(cluster: &Cluster) -> Self {
+        let mut connection = Connection::plain(cluster.etcd_address()).await.unwrap();
+        let etcd = Metrics(connection.get("/metrics").await.unwrap().body);
+        let api_server = cluster.api_server_metrics().await;
+        let fixpoint = cluster.webhook.metrics().await;
+        Self {
+            cpu_seconds: api_server.sum("process_cpu_seconds_total", &[]),
+            etcd_bytes: etcd.sum("etcd_debugging_mvcc_total_put_size_in_bytes", &[]),
+            wakes: fixpoint.sum("fixpoint_wakes_total", &[("result", "sent")]),
+        }
+    }
 }

@@ -1,88 +1,131 @@
-//! The objects that are measured, and their reviews as a real API server sends them.
+//! The objects that are measured.
 
-use hyper::body::Bytes;
 use serde_json::{Value, json};
 
-use crate::rivals::Rivals;
-use crate::support::{Cluster, Kind, Objects, Status, let_a_second_pass};
+use crate::support::{ControlPlane, Objects, Status};
 
-/// How many items make a review of about 5 kB, 80 kB, 130 kB and 1.3 MB.
-pub const ITEMS: [usize; 4] = [7, 258, 425, 4300];
+/// The writer. It is a controller, so that fixpoint adds no warning.
+pub const OPERATOR: &str = "system:serviceaccount:team-a:operator";
 
-/// One review of each size for each kind of write.
-#[derive(Default)]
-pub struct Recordings {
-    pub time_changed: Vec<Bytes>,
-    pub permuted: Vec<Bytes>,
-    /// Here the items are in `spec`, so that the stamp covers them all.
-    pub real: Vec<Bytes>,
+/// The size of a review, which holds two revisions, and the number of list items that gives it.
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub name: &'static str,
+    pub items: usize,
 }
 
-pub async fn kind(cluster: &Cluster) -> Kind {
-    cluster.crd("Fleet", Status::Subresource).await
+pub const SMALL: Size = Size {
+    name: "5 kB",
+    items: 7,
+};
+pub const MEDIUM: Size = Size {
+    name: "80 kB",
+    items: 258,
+};
+pub const TENTH_OF_LARGE: Size = Size {
+    name: "130 kB",
+    items: 425,
+};
+pub const LARGE: Size = Size {
+    name: "1.3 MB",
+    items: 4300,
+};
+
+/// The custom resources of one namespace.
+pub async fn fleets(plane: &ControlPlane, namespace: &str) -> Objects {
+    plane.objects(&plane.crd("Fleet", Status::Subresource).await, namespace)
 }
 
-/// Like the resources of an Argo CD ApplicationSet.
-fn resources(order: impl Iterator<Item = usize>) -> Value {
+/// A list like the resources of an Argo CD ApplicationSet.
+pub fn resources(order: impl Iterator<Item = usize>) -> Value {
     let resource = |index| {
         json!({
-            "group": "argoproj.io", "kind": "Application", "version": "v1alpha1", "namespace": "argocd",
-            "name": format!("shop-{index:05}"), "status": "Synced", "health": {"status": "Healthy"},
+            "group": "argoproj.io", "kind": "Application", "version": "v1alpha1",
+            "namespace": "argocd", "name": format!("shop-{index:05}"),
+            "status": "Synced", "health": {"status": "Healthy"},
         })
     };
     order.map(resource).collect()
 }
 
-/// Creates an object with this many items in its status, and returns it as stored.
-pub async fn create(objects: &Objects, items: usize) -> Value {
-    let name = format!("fleet-{items}");
-    objects
-        .create(
-            json!({"metadata": {"name": name, "labels": {"app": "shop"}}, "spec": {"replicas": 3}}),
-        )
-        .await
-        .ok();
+/// Creates a fleet with a long list in its status, and returns it as stored.
+pub async fn create_fleet(fleets: &Objects, size: Size) -> Value {
+    let metadata = json!({"generateName": "fleet-", "labels": {"app": "shop"}});
+    let fleet = json!({"metadata": metadata, "spec": {"replicas": 3}});
+    let created = fleets.create(fleet).await.ok();
     let conditions = ["Progressing", "Ready"].map(|name| {
-        json!({"type": name, "status": "True", "reason": "Reconciled", "message": "all up to date", "lastTransitionTime": "2026-03-01T10:00:00Z"})
+        json!({
+            "type": name, "status": "True", "reason": "Reconciled", "message": "all up to date",
+            "lastTransitionTime": "2026-03-01T10:00:00Z",
+        })
     });
-    let status = json!({"status": {"observedGeneration": 1, "conditions": conditions, "resources": resources(0..items)}});
-    objects.status().merge(&name, status).await.ok()
+    let status = json!({"status": {
+        "observedGeneration": 1, "conditions": conditions, "resources": resources(0..size.items),
+    }});
+    let name = created["metadata"]["name"].as_str().unwrap();
+    fleets.status().merge(name, status).await.ok()
 }
 
-pub fn with_time_changed(mut object: Value) -> Value {
-    object["status"]["conditions"][1]["lastTransitionTime"] = "2026-03-01T10:00:02Z".into();
-    object
+/// Creates a fleet with this many items in its spec, where the stamp covers them.
+pub async fn create_fleet_with_long_spec(fleets: &Objects, items: usize) -> Value {
+    let spec = json!({"replicas": 3, "resources": resources(0..items)});
+    let fleet = json!({"metadata": {"generateName": "spec-"}, "spec": spec});
+    fleets.create(fleet).await.ok()
 }
 
-pub async fn record(cluster: &Cluster, rivals: &Rivals) -> Recordings {
-    let objects = cluster
-        .objects(&kind(cluster).await, &rivals.recorded)
-        .through(cluster.client_as(crate::rivals::OPERATOR));
-    let mut recordings = Recordings::default();
-    for items in ITEMS {
-        let mut stored = create(&objects, items).await;
-        let spec = json!({"replicas": 3, "resources": resources(0..items + 3)});
-        let mut with_large_spec = objects
-            .create(json!({"metadata": {"name": format!("spec-{items}")}, "spec": spec}))
-            .await
-            .ok();
-        let_a_second_pass().await;
+pub fn with_time_changed(mut fleet: Value) -> Value {
+    fleet["status"]["conditions"][1]["lastTransitionTime"] = "2026-03-01T10:00:02Z".into();
+    fleet
+}
 
-        objects
-            .status()
-            .dry_run()
-            .put(with_time_changed(stored.clone()))
-            .await
-            .ok();
-        recordings.time_changed.push(rivals.last_recorded());
-        // A prime stride leaves no item beside its old neighbour.
-        stored["status"]["resources"] =
-            resources((0..items).map(|index| (index * 7919 + 3) % items));
-        objects.status().dry_run().put(stored).await.ok();
-        recordings.permuted.push(rivals.last_recorded());
-        with_large_spec["spec"]["replicas"] = 4.into();
-        objects.dry_run().put(with_large_spec).await.ok();
-        recordings.real.push(rivals.last_recorded());
-    }
-    recordings
+/// A Pod of an ordinary web application.
+pub fn pod(name: &str) -> Value {
+    let probe = json!({"httpGet": {"path": "/healthz", "port": "http"}});
+    let environment = ["REGION", "DATABASE", "QUEUE", "LOG_LEVEL"]
+        .map(|name| json!({"name": name, "value": "a-typical-setting"}));
+    let container = json!({
+        "name": "app",
+        "image": "registry.example.com/shop/web:1.0.0",
+        "ports": [{"name": "http", "containerPort": 8080}],
+        "env": environment,
+        "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}},
+        "readinessProbe": probe,
+        "livenessProbe": probe,
+    });
+    json!({
+        "metadata": {"name": name, "labels": {"app": name}},
+        "spec": {"containers": [container]},
+    })
+}
+
+/// A Deployment or StatefulSet of one such Pod.
+pub fn workload(name: &str) -> Value {
+    let pod = pod(name);
+    let labels = &pod["metadata"]["labels"];
+    let template = json!({"metadata": {"labels": labels}, "spec": pod["spec"]});
+    json!({
+        "metadata": {"name": name},
+        "spec": {"selector": {"matchLabels": labels}, "template": template},
+    })
+}
+
+/// The patch by which a kubelet reports that such a Pod runs. `ready` is `True` or `False`.
+pub fn kubelet_report(ready: &str) -> Value {
+    const STARTED: &str = "2026-03-01T10:00:00Z";
+    let conditions = [
+        ("PodScheduled", "True"),
+        ("Initialized", "True"),
+        ("ContainersReady", ready),
+        ("Ready", ready),
+    ]
+    .map(|(name, status)| json!({"type": name, "status": status, "lastTransitionTime": STARTED}));
+    let container = json!({
+        "name": "app", "ready": ready == "True", "restartCount": 0,
+        "image": "registry.example.com/shop/web:1.0.0",
+        "state": {"running": {"startedAt": STARTED}},
+    });
+    json!({"status": {
+        "phase": "Running", "podIP": "198.51.100.7", "startTime": STARTED,
+        "conditions": conditions, "containerStatuses": [container],
+    }})
 }
