@@ -1,15 +1,17 @@
-//! `make demo`: a hot loop stops, on a throwaway control plane. With `--keep`, the cluster stays up afterwards.
+//! `make demo`: a hot loop stops, on a throwaway control plane.
+//! With `--keep`, the cluster stays up afterwards.
 
 mod controller;
 #[path = "../support/mod.rs"]
 mod support;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use controller::Activity;
-use support::{Cluster, Kind, Plane, Serve, Status, eventually, eventually_some};
+use controller::{Activity, Operator};
+use support::{Cluster, Kind, Objects, Output, Plane, Serve, Status, eventually};
 
 const NAMESPACE: &str = "team-a";
 const MEASURED: Duration = Duration::from_secs(3);
@@ -19,158 +21,126 @@ async fn main() {
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     // Either way the cluster is dropped, which ends its processes and removes its files.
     tokio::select! {
-        () = demo(std::env::args().any(|argument| argument == "--keep")) => {}
+        () = play() => {}
         _ = tokio::signal::ctrl_c() => {}
     }
     println!("\nThe control plane is stopped and its files are removed.");
 }
 
-async fn demo(keep: bool) {
+async fn play() {
     println!("Starting etcd, kube-apiserver and fixpoint on loopback...");
-    let cluster = Cluster::start(Plane::default(), Serve::default()).await;
-    cluster
-        .objects(&Kind::namespace(), "")
-        .create(json!({"metadata": {"name": NAMESPACE}}))
-        .await
-        .ok();
-    let widgets = cluster.objects(&cluster.crd("Widget", Status::Subresource).await, NAMESPACE);
-    widgets
-        .create(json!({"metadata": {"name": "web"}, "spec": {"size": 1}}))
-        .await
-        .ok();
-
-    println!(
-        "\n1. A kube-rs controller sets lastTransitionTime on every reconcile. Each write wakes it again.\n"
-    );
-    let operator = cluster.client_as(&format!(
-        "system:serviceaccount:{NAMESPACE}:widget-operator"
-    ));
-    let activity = controller::start(operator, NAMESPACE);
-    eventually("the loop runs", async || activity.stored_writes() > 10).await;
-    assert!(measure(&activity).await > 0, "the controller does not loop");
-
-    println!("\n2. The namespace opts in. The controller is not touched.\n");
-    set_mode(&cluster, "nullify").await;
-    until_quiet(&activity).await;
-    assert_eq!(measure(&activity).await, 0, "the loop goes on");
-
-    println!("\n3. A real change still gets through.\n");
-    let (reconciles, stored_writes) = (activity.reconciles(), activity.stored_writes());
-    kubectl(
-        &cluster,
-        &[
-            "-n",
-            NAMESPACE,
-            "patch",
-            "widget",
-            "web",
-            "--type=merge",
-            "-p",
-            r#"{"spec":{"size":3}}"#,
-        ],
-    )
-    .await;
-    let widget = eventually_some("the controller reports the new size", async || {
-        Some(widgets.get("web").await.ok()).filter(|widget| widget["status"]["size"] == 3)
-    })
-    .await;
-    until_quiet(&activity).await;
-    println!(
-        "   status.size is {} after {} reconciles and {} stored writes. Then it is quiet again.",
-        widget["status"]["size"],
-        activity.reconciles() - reconciles,
-        activity.stored_writes() - stored_writes,
-    );
-
-    println!("\n4. In development and CI, reject mode points at the bug.\n");
-    set_mode(&cluster, "reject").await;
-    let patch = r#"[{"op":"replace","path":"/status/conditions/0/lastTransitionTime","value":"2030-01-01T00:00:00Z"}]"#;
-    let patch = [
-        "-n",
-        NAMESPACE,
-        "patch",
-        "widget",
-        "web",
-        "--subresource=status",
-        "--type=json",
-        "-p",
-        patch,
-    ];
-    assert!(!kubectl(&cluster, &patch).await, "the write is not denied");
-
-    if keep {
-        cluster.set_mode(NAMESPACE, Some("nullify")).await;
-        invite(&cluster);
-        std::future::pending().await
+    let demo = Demo::start().await;
+    demo.show_the_loop().await;
+    demo.show_the_loop_stop().await;
+    demo.show_a_real_change().await;
+    demo.show_a_wake().await;
+    demo.show_a_denial().await;
+    if std::env::args().any(|argument| argument == "--keep") {
+        demo.stay_up().await;
     }
 }
 
-/// Prints the rates, and returns the number of stored writes.
-async fn measure(activity: &Activity) -> u64 {
-    let (began, reconciles, stored_writes) = (
-        Instant::now(),
-        activity.reconciles(),
-        activity.stored_writes(),
-    );
-    tokio::time::sleep(MEASURED).await;
-    let (reconciles, stored_writes) = (
-        activity.reconciles() - reconciles,
-        activity.stored_writes() - stored_writes,
-    );
-    let rate = |count: u64| count as f64 / began.elapsed().as_secs_f64();
-    println!(
-        "   {reconciles} reconciles in {MEASURED:?}: {:.0} reconciles and {:.0} stored writes a second",
-        rate(reconciles),
-        rate(stored_writes),
-    );
-    stored_writes
+struct Demo {
+    cluster: Cluster,
+    widgets: Objects,
+    operator: Arc<Operator>,
 }
 
-async fn until_quiet(activity: &Activity) {
-    eventually("the controller is quiet", async || {
-        let before = activity.reconciles();
-        tokio::time::sleep(Duration::from_secs(1)).await;
-        activity.reconciles() == before
-    })
-    .await;
-}
+impl Demo {
+    async fn start() -> Self {
+        let cluster = Cluster::start(Plane::default(), Serve::default()).await;
+        let namespaces = cluster.objects(&Kind::namespace(), "");
+        let namespace = json!({"metadata": {"name": NAMESPACE}});
+        namespaces.create(namespace).await.ok();
+        let kind = cluster.crd("Widget", Status::Subresource).await;
+        let widgets = cluster.objects(&kind, NAMESPACE);
+        let widget = json!({"metadata": {"name": "web"}, "spec": {"size": 1}});
+        widgets.create(widget).await.ok();
 
-async fn set_mode(cluster: &Cluster, mode: &str) {
-    kubectl(
-        cluster,
-        &[
-            "label",
-            "--overwrite",
-            "namespace",
-            NAMESPACE,
-            &format!("fixpoint.dev/mode={mode}"),
-        ],
-    )
-    .await;
-    cluster.until_in_effect(NAMESPACE, Some(mode)).await;
-}
-
-/// Shows a command and what it prints, and returns whether it succeeded.
-async fn kubectl(cluster: &Cluster, args: &[&str]) -> bool {
-    let quoted = args.iter().map(|arg| {
-        if arg.contains('"') {
-            format!("'{arg}'")
-        } else {
-            arg.to_string()
+        let account = format!("system:serviceaccount:{NAMESPACE}:widget-operator");
+        let operator = Operator::start(cluster.client_as(&account), NAMESPACE);
+        Self {
+            cluster,
+            widgets,
+            operator,
         }
-    });
-    println!("   $ kubectl {}", quoted.collect::<Vec<_>>().join(" "));
-    let output = cluster.kubectl(args).await;
-    for line in output.stdout.lines().chain(output.stderr.lines()) {
-        println!("   {line}");
     }
-    output.code == Some(0)
-}
 
-fn invite(cluster: &Cluster) {
-    println!(
-        "
-The cluster and the controller stay up until Ctrl-C, with {NAMESPACE} back in nullify. In another terminal:
+    async fn show_the_loop(&self) {
+        heading(
+            "1. A kube-rs controller sets lastTransitionTime on every reconcile, and so loops.",
+        );
+        eventually("the loop runs", async || {
+            self.operator.activity().stored_writes > 10
+        })
+        .await;
+        let activity = self.measure().await;
+        assert!(activity.stored_writes > 1, "the controller does not loop");
+    }
+
+    async fn show_the_loop_stop(&self) {
+        heading("2. The namespace opts in. The controller is not touched.");
+        self.set_mode("nullify").await;
+        self.until_quiet().await;
+        // One wake may fall into this time.
+        assert!(self.measure().await.stored_writes <= 1, "the loop goes on");
+    }
+
+    async fn show_a_real_change(&self) {
+        heading("3. A real change still gets through.");
+        let before = self.operator.activity();
+        self.patch_widget(&["--type=merge"], json!({"spec": {"size": 3}}))
+            .await
+            .ok();
+        self.until_status_has("/size", 3.into()).await;
+        self.until_quiet().await;
+        let activity = self.operator.activity_since(before);
+        println!(
+            "   status.size is 3 after {} reconciles and {} stored writes. Then it is quiet again.",
+            activity.reconciles, activity.stored_writes,
+        );
+    }
+
+    async fn show_a_wake(&self) {
+        heading(
+            "4. The widget waits for a database. Only its loop made the controller look again.",
+        );
+        self.patch_widget(&["--type=merge"], json!({"spec": {"needsDatabase": true}}))
+            .await
+            .ok();
+        self.until_status_has("/conditions/0/status", "False".into())
+            .await;
+        self.until_quiet().await;
+        println!("   Ready is False, and the controller is silent.");
+
+        println!("   The database comes up, outside the cluster.");
+        let came_up = Instant::now();
+        self.operator.bring_database_up();
+        self.until_status_has("/conditions/0/status", "True".into())
+            .await;
+        let waited = came_up.elapsed().as_secs_f64();
+        println!("   fixpoint wakes the controller, and {waited:.0} seconds later Ready is True.");
+        self.until_quiet().await;
+    }
+
+    async fn show_a_denial(&self) {
+        heading("5. In development and CI, reject mode points at the bug.");
+        self.set_mode("reject").await;
+        let path = "/status/conditions/0/lastTransitionTime";
+        let patch = json!([{"op": "replace", "path": path, "value": "2030-01-01T00:00:00Z"}]);
+        let flags = ["--subresource=status", "--type=json"];
+        let output = self.patch_widget(&flags, patch).await;
+        assert_ne!(output.code, Some(0), "the write is not denied");
+    }
+
+    async fn stay_up(&self) {
+        let cluster = &self.cluster;
+        cluster.set_mode(NAMESPACE, Some("nullify")).await;
+        let kubectl = cluster.kubectl_path();
+        println!(
+            "
+The cluster and the controller stay up until Ctrl-C, with {NAMESPACE} back in nullify.
+In another terminal:
 
    export KUBECONFIG={kubeconfig}
    export PATH={tools}:\"$PATH\"
@@ -179,9 +149,80 @@ The cluster and the controller stay up until Ctrl-C, with {NAMESPACE} back in nu
    kubectl -n {NAMESPACE} get widgets --watch
    curl http://{admin}/metrics
    tail -f {log}",
-        kubeconfig = cluster.kubeconfig(),
-        tools = cluster.kubectl_path().parent().expect("a directory").display(),
-        admin = cluster.webhook.admin_address(),
-        log = cluster.webhook.files.join("fixpoint.log"),
-    );
+            kubeconfig = cluster.kubeconfig(),
+            tools = kubectl.parent().expect("a directory").display(),
+            admin = cluster.webhook.admin_address(),
+            log = cluster.webhook.files.join("fixpoint.log"),
+        );
+        std::future::pending().await
+    }
+
+    /// Watches for a few seconds, and prints the rates.
+    async fn measure(&self) -> Activity {
+        let before = self.operator.activity();
+        tokio::time::sleep(MEASURED).await;
+        let activity = self.operator.activity_since(before);
+        let rate = |count: u64| count as f64 / MEASURED.as_secs_f64();
+        println!(
+            "   {} reconciles in {MEASURED:?}: {:.0} reconciles and {:.0} stored writes a second",
+            activity.reconciles,
+            rate(activity.reconciles),
+            rate(activity.stored_writes),
+        );
+        activity
+    }
+
+    async fn until_quiet(&self) {
+        eventually("the controller is quiet", async || {
+            let before = self.operator.activity();
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            self.operator.activity_since(before).reconciles == 0
+        })
+        .await;
+    }
+
+    async fn until_status_has(&self, pointer: &str, expected: Value) {
+        eventually(&format!("status{pointer} is {expected}"), async || {
+            let widget = self.widgets.get("web").await.ok();
+            widget["status"].pointer(pointer) == Some(&expected)
+        })
+        .await;
+    }
+
+    async fn set_mode(&self, mode: &str) {
+        let label = format!("fixpoint.dev/mode={mode}");
+        let command = ["label", "--overwrite", "namespace", NAMESPACE, &label];
+        self.kubectl(&command).await.ok();
+        self.cluster.until_in_effect(NAMESPACE, Some(mode)).await;
+    }
+
+    async fn patch_widget(&self, flags: &[&str], patch: Value) -> Output {
+        let command = ["-n", NAMESPACE, "patch", "widget", "web"];
+        let patch = patch.to_string();
+        let args = [&command, flags, &["-p", &patch]].concat();
+        self.kubectl(&args).await
+    }
+
+    /// Runs a command, and shows it and what it prints.
+    async fn kubectl(&self, args: &[&str]) -> Output {
+        let typed: Vec<_> = args.iter().map(|arg| quoted_for_shell(arg)).collect();
+        println!("   $ kubectl {}", typed.join(" "));
+        let output = self.cluster.kubectl(args).await;
+        for line in output.stdout.lines().chain(output.stderr.lines()) {
+            println!("   {line}");
+        }
+        output
+    }
+}
+
+fn heading(text: &str) {
+    println!("\n{text}\n");
+}
+
+fn quoted_for_shell(arg: &str) -> String {
+    if arg.contains('"') {
+        format!("'{arg}'")
+    } else {
+        arg.into()
+    }
 }
