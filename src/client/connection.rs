@@ -5,16 +5,20 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::Kubeconfig;
 use kube::{Client, Config};
 
 use super::errors::answer_within;
+use super::kubeconfig::config_of;
+use super::{oidc, proxy};
 
 const FIRST_ANSWER: Duration = Duration::from_secs(10);
 
+/// The flags that name a cluster.
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct Connection {
-    /// The kubeconfig to use [default: KUBECONFIG, then ~/.kube/config, then the pod's service account]
+    /// The kubeconfig to use [default: KUBECONFIG, then ~/.kube/config, then the pod's service
+    /// account]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
     /// The kubeconfig context to use
@@ -32,26 +36,18 @@ impl Connection {
 
     /// `None` when nothing names a cluster. A configuration that is there but broken is an error.
     pub async fn client_if_configured(&self) -> Result<Option<Client>> {
-        let config = match self.kubeconfig().context("cannot read the kubeconfig")? {
-            Some(kubeconfig) => {
-                let options = KubeConfigOptions {
-                    context: self.context.clone(),
-                    ..Default::default()
-                };
-                Config::from_custom_kubeconfig(kubeconfig, &options)
-                    .await
-                    .context("cannot use the kubeconfig")?
-            }
-            None if env::var_os("KUBERNETES_SERVICE_HOST").is_some() => {
-                Config::incluster().context("cannot use the pod's service account")?
-            }
-            None => return Ok(None),
-        };
-        Ok(Some(
+        let files = self.files();
+        let config = if !files.is_empty() {
+            self.config_from(&files).await?
+        } else if env::var_os("KUBERNETES_SERVICE_HOST").is_some() {
+            let mut config = Config::incluster().context("cannot use the pod's service account")?;
+            config.proxy_url = proxy::from_environment(&config.cluster_url)?;
             config
-                .try_into()
-                .context("cannot make a client for the cluster")?,
-        ))
+        } else {
+            return Ok(None);
+        };
+        let client = Client::try_from(config).context("cannot make a client for the cluster")?;
+        Ok(Some(client))
     }
 
     /// Whether a flag names the cluster, so that doing without it would ignore the user.
@@ -59,17 +55,34 @@ impl Connection {
         self.kubeconfig.is_some() || self.context.is_some()
     }
 
-    fn kubeconfig(&self) -> Result<Option<Kubeconfig>> {
+    /// The kubeconfigs to merge. The first one that sets something wins.
+    fn files(&self) -> Vec<PathBuf> {
         if let Some(path) = &self.kubeconfig {
-            return Ok(Some(Kubeconfig::read_from(path)?));
+            return vec![path.clone()];
         }
-        if let Some(kubeconfig) = Kubeconfig::from_env()? {
-            return Ok(Some(kubeconfig));
+        let listed = env::var_os("KUBECONFIG").unwrap_or_default();
+        let mut files = Vec::from_iter(env::split_paths(&listed));
+        files.retain(|file| !file.as_os_str().is_empty());
+        if files.is_empty() {
+            let in_home = env::home_dir().map(|home| home.join(".kube/config"));
+            files.extend(in_home.filter(|file| file.exists() || self.context.is_some()));
         }
-        let in_home = env::home_dir().is_some_and(|home| home.join(".kube/config").exists());
-        Ok((in_home || self.context.is_some())
-            .then(Kubeconfig::read)
-            .transpose()?)
+        files
+    }
+
+    async fn config_from(&self, files: &[PathBuf]) -> Result<Config> {
+        // kubectl skips a listed file that does not exist. It is an error only if all are missing.
+        let some_exist = files.iter().any(|file| file.exists());
+        let mut merged = Kubeconfig::default();
+        for file in files.iter().filter(|file| file.exists() || !some_exist) {
+            let read = Kubeconfig::read_from(file).and_then(|next| merged.merge(next));
+            merged = read.context("cannot read the kubeconfig")?;
+        }
+        let mut config =
+            config_of(&merged, self.context.as_deref()).context("cannot use the kubeconfig")?;
+        let renewal = oidc::renew_if_due(&mut config, files).await;
+        renewal.context("cannot renew the OIDC token")?;
+        Ok(config)
     }
 }
 

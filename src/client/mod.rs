@@ -4,6 +4,9 @@ mod connection;
 mod discovery;
 mod errors;
 mod kinds;
+mod kubeconfig;
+mod oidc;
+mod proxy;
 mod wake;
 mod watch;
 

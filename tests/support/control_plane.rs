@@ -246,7 +246,7 @@ impl ControlPlane {
         command
             .env("KUBECONFIG", self.kubeconfig())
             .env("KUBECACHEDIR", self.files.join("cache"));
-        command.env_remove("HTTPS_PROXY").env_remove("https_proxy");
+        super::process::forget_proxies(&mut command);
         command
     }
 
@@ -290,6 +290,11 @@ impl ControlPlane {
                 .await
                 .expect("the API server has metrics"),
         )
+    }
+
+    /// Where the API server listens.
+    pub fn address(&self) -> std::net::SocketAddr {
+        self.ports[0].address()
     }
 
     pub fn etcd_address(&self) -> std::net::SocketAddr {

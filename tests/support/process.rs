@@ -252,6 +252,14 @@ impl Port {
     }
 }
 
+/// Keeps the proxy settings of whoever runs the tests from a command.
+pub(super) fn forget_proxies(command: &mut Command) {
+    for variable in ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"] {
+        command.env_remove(variable);
+        command.env_remove(variable.to_lowercase());
+    }
+}
+
 /// What a finished command printed.
 #[derive(Debug)]
 pub struct Output {

@@ -28,19 +28,10 @@ pub fn fixpoint(args: &[&str]) -> Command {
     let binary = std::env::var_os("FIXPOINT_BINARY").map_or(built, PathBuf::from);
     let mut command = Command::new(binary);
     command.args(args).env("HOME", "/nonexistent");
-    for variable in [
-        "KUBECONFIG",
-        "KUBERNETES_SERVICE_HOST",
-        "POD_NAMESPACE",
-        "HTTPS_PROXY",
-        "https_proxy",
-        "HTTP_PROXY",
-        "http_proxy",
-        "NO_PROXY",
-        "no_proxy",
-    ] {
+    for variable in ["KUBECONFIG", "KUBERNETES_SERVICE_HOST", "POD_NAMESPACE"] {
         command.env_remove(variable);
     }
+    super::process::forget_proxies(&mut command);
     command
 }
 

@@ -94,20 +94,23 @@ async fn an_invalid_policy_that_slipped_in_is_skipped_and_reported_once() {
         "one status write in all"
     );
 
-    // This test plays a replica of another release, which disagrees. Each of the two may overrule it once.
+    // This test plays a replica of another release, which disagrees. Each of the two replicas may
+    // overrule it once, and the restarted one has not done so yet.
     let mut contrary = condition.clone();
     contrary["status"] = "True".into();
-    let mut overruled = 0;
-    for _ in 0..4 {
-        policies
-            .status()
-            .merge("bad", json!({"status": {"conditions": [contrary]}}))
-            .await
-            .ok();
+    let disagree = async || {
+        let status = json!({"status": {"conditions": [contrary]}});
+        policies.status().merge("bad", status).await.ok();
+    };
+    let is_overruled =
+        async || policies.get("bad").await.ok()["status"]["conditions"][0]["status"] == "False";
+    disagree().await;
+    eventually("the other release is overruled", is_overruled).await;
+    let mut overruled = 1;
+    for _ in 0..3 {
+        disagree().await;
         tokio::time::sleep(Duration::from_millis(500)).await;
-        overruled += usize::from(
-            policies.get("bad").await.ok()["status"]["conditions"][0]["status"] == "False",
-        );
+        overruled += usize::from(is_overruled().await);
     }
     assert!(overruled <= 2, "overruled {overruled} times");
 

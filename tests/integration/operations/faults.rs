@@ -11,7 +11,9 @@ use tokio::net::TcpStream;
 use super::certificates::assert_ca_bundle_is_restored;
 use super::writer::{Writer, failed_calls};
 use super::{large_review, refused, request_head, volatile_review};
-use crate::support::{Cluster, Connection, Kind, Plane, Serve, Status, eventually, repository};
+use crate::support::{
+    Cluster, Connection, Kind, Plane, Serve, Status, Webhook, eventually, repository,
+};
 
 #[tokio::test]
 async fn writes_succeed_while_the_webhook_is_killed_or_hangs() {
@@ -32,7 +34,7 @@ async fn writes_succeed_while_the_webhook_is_killed_or_hangs() {
 
     let tally = writer.finish().await;
     assert_eq!(tally.failures, [""; 0]);
-    // The shipped timeout is 2 seconds. The API server's default of 10 would show, however busy the machine.
+    // The shipped timeout is 2 seconds. The API server's default of 10 would show on any machine.
     assert!(
         (2..10).contains(&tally.slowest.as_secs()),
         "{:?}",
@@ -114,6 +116,28 @@ fn memory_limit() -> u64 {
         << 20
 }
 
+async fn status_of_post(mut connection: Connection, body: Bytes) -> Option<u16> {
+    let response = connection.post("/mutate/nullify", body).await;
+    Some(response.ok()?.code)
+}
+
+/// Posts the body on many connections at once, and checks meanwhile that small reviews are judged.
+async fn flood(webhook: &Webhook, body: &Bytes, count: usize) -> Vec<Option<u16>> {
+    let mut posts = Vec::new();
+    for _ in 0..count {
+        posts.push(status_of_post(webhook.connect().await, body.clone()));
+    }
+    let posts = tokio::spawn(join_all(posts));
+    while !posts.is_finished() {
+        let small = volatile_review("small").to_string();
+        let answer = webhook.post("/mutate/nullify", small).await;
+        assert!(answer.json()["response"]["patch"].is_string());
+        assert!(webhook.is_ready().await);
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    posts.await.unwrap()
+}
+
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_flood_stays_within_the_memory_limit_and_small_reviews_are_answered() {
     let cluster = Cluster::start(Plane::default(), Serve::default()).await;
@@ -138,36 +162,17 @@ async fn a_flood_stays_within_the_memory_limit_and_small_reviews_are_answered() 
         }
     }
 
-    let (large, garbage) = (
-        Bytes::from(large_review(6 << 20)),
-        Bytes::from(vec![b'['; 6 << 20]),
-    );
-    let bodies = std::iter::repeat_n(large.clone(), 50).chain(std::iter::repeat_n(garbage, 5));
-    let connections = join_all(bodies.map(async |body| (webhook.connect().await, body))).await;
-    let flood = tokio::spawn(join_all(connections.into_iter().map(
-        async |(mut connection, body)| {
-            connection
-                .post("/mutate/nullify", body)
-                .await
-                .map(|response| response.code)
-                .ok()
-        },
-    )));
-    while !flood.is_finished() {
-        let answer = webhook
-            .post("/mutate/nullify", volatile_review("small").to_string())
-            .await;
-        assert!(answer.json()["response"]["patch"].is_string());
-        assert!(webhook.is_ready().await);
-        tokio::time::sleep(Duration::from_millis(20)).await;
-    }
-    let codes = flood.await.unwrap();
-    assert!(
-        codes[..50]
-            .iter()
-            .all(|code| matches!(code, Some(200 | 408 | 503) | None)),
-        "{codes:?}"
-    );
+    let large = Bytes::from(large_review(6 << 20));
+    let codes = flood(webhook, &large, 50).await;
+    let judged = codes.iter().filter(|code| **code == Some(200)).count();
+    let turned_away = refused(webhook, "overloaded").await + refused(webhook, "timeout").await;
+    assert!(judged > 0, "{codes:?}");
+    assert!(turned_away >= (50 - judged) as f64, "{codes:?}");
+    // On a busy machine a connection can close before its refusal has been read.
+    let is_expected = |code: &Option<u16>| matches!(code, Some(200 | 408 | 503) | None);
+    assert!(codes.iter().all(is_expected), "{codes:?}");
+    let garbage_codes = flood(webhook, &Bytes::from(vec![b'['; 6 << 20]), 5).await;
+    assert!(garbage_codes.contains(&Some(400)), "{garbage_codes:?}");
 
     let peak = webhook.process.peak_memory();
     println!("peak memory {} MiB, answers {codes:?}", peak >> 20);

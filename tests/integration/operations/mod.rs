@@ -5,6 +5,8 @@ mod certificates;
 pub mod command_line;
 mod faults;
 mod input;
+mod logins;
+mod proxies;
 mod replicas;
 mod reporting;
 mod writer;

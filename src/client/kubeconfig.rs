@@ -1,0 +1,68 @@
+//! Turns one context of a kubeconfig into a client's configuration.
+//!
+//! kube's own conversion cannot be used, because it fails on a `NO_PROXY` that kubectl accepts.
+
+use anyhow::{Context, Result};
+use kube::Config;
+use kube::config::{AuthInfo, ExecAuthCluster, Kubeconfig};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+
+use super::proxy;
+
+/// The configuration of the named context, or else of the current one.
+pub(super) fn config_of(kubeconfig: &Kubeconfig, context: Option<&str>) -> Result<Config> {
+    let name = context.or(kubeconfig.current_context.as_deref());
+    let name = name.context("it has no current context; pass --context")?;
+    let context = kubeconfig.contexts.iter().find(|it| it.name == name);
+    let context = context.and_then(|it| it.context.as_ref());
+    let context = context.with_context(|| format!("it has no context {name:?}"))?;
+    let cluster = kubeconfig
+        .clusters
+        .iter()
+        .find(|it| it.name == context.cluster);
+    let cluster = cluster.and_then(|it| it.cluster.as_ref());
+    let cluster = cluster.with_context(|| format!("it has no cluster {:?}", context.cluster))?;
+    // This conversion reads the CA, from its file or from its base64.
+    let resolved = ExecAuthCluster::try_from(cluster)?;
+
+    let server = cluster
+        .server
+        .as_deref()
+        .context("its cluster has no server")?;
+    let mut config = Config::new(server.parse().context("its server is not a URL")?);
+    if let Some(namespace) = &context.namespace {
+        config.default_namespace.clone_from(namespace);
+    }
+    let authority = resolved.certificate_authority_data.as_deref();
+    config.root_cert = authority.map(certificates_in).transpose()?;
+    config.accept_invalid_certs = cluster.insecure_skip_tls_verify.unwrap_or(false);
+    config.disable_compression = cluster.disable_compression.unwrap_or(false);
+    config.tls_server_name.clone_from(&cluster.tls_server_name);
+    // As with kubectl, `NO_PROXY` does not apply to a proxy that the kubeconfig names.
+    config.proxy_url = match cluster.proxy_url.as_deref() {
+        None | Some("") => proxy::from_environment(&config.cluster_url)?,
+        Some(address) => Some(proxy::parse(address).context("its proxy-url is not a URL")?),
+    };
+    config.auth_info = user_of(kubeconfig, context.user.as_deref());
+    if let Some(plugin) = &mut config.auth_info.exec
+        && plugin.provide_cluster_info
+    {
+        plugin.cluster = Some(resolved);
+    }
+    Ok(config)
+}
+
+/// As with kubectl, a user that is missing is anonymous.
+fn user_of(kubeconfig: &Kubeconfig, name: Option<&str>) -> AuthInfo {
+    let mut users = kubeconfig.auth_infos.iter();
+    let user = users.find(|user| Some(user.name.as_str()) == name);
+    user.and_then(|it| it.auth_info.clone()).unwrap_or_default()
+}
+
+/// The DER of each certificate in a PEM bundle.
+pub(super) fn certificates_in(pem: &[u8]) -> Result<Vec<Vec<u8>>> {
+    let certificates = CertificateDer::pem_slice_iter(pem).map(|der| der.map(|der| der.to_vec()));
+    let certificates: Result<_, _> = certificates.collect();
+    certificates.context("its certificate authority is damaged")
+}
