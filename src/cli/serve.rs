@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::Context;
 use tracing::level_filters::LevelFilter;
 
+use crate::admission::StampScope;
 use crate::client::Connection;
 use crate::server::certificates::{Installation, PemFiles, Source};
 use crate::server::{self, Settings, log};
@@ -30,7 +31,7 @@ pub(super) struct Args {
     policy: Vec<PathBuf>,
     /// Which objects get the content hash annotation
     #[arg(long, value_name = "SCOPE", default_value = "all")]
-    stamp: Stamps,
+    stamp: StampScope,
     /// Wake a controller that falls silent after its status write was held
     #[arg(long)]
     wake: bool,
@@ -55,17 +56,6 @@ pub(super) struct Args {
     installation: Installation,
 }
 
-/// The values of `--stamp`.
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Stamps {
-    /// Every kind that a policy or the catalog does not exclude
-    All,
-    /// Not objects that an owner, an operator or a GitOps tool compares with its own copy
-    Safe,
-    /// Only kinds whose policy or CRD asks for it
-    Requested,
-}
-
 fn duration(text: &str) -> Result<Duration, &'static str> {
     crate::value::parse_duration(text).ok_or("expected a duration such as 5s or 1m30s")
 }
@@ -78,21 +68,18 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 async fn serve(args: Args, log: &log::Log) -> anyhow::Result<()> {
-    // A server writes to its cluster, so it does not fall back on whichever one ~/.kube/config points at.
-    let is_named = ["KUBECONFIG", "KUBERNETES_SERVICE_HOST"]
-        .map(std::env::var_os)
-        .iter()
-        .flatten()
-        .any(|v| !v.is_empty());
-    let client = if is_named || args.connection.is_explicit() {
-        Some(args.connection.client().await?)
+    let client = named_cluster(&args.connection).await?;
+    let wake_through = if args.wake {
+        let advice = "--wake needs a cluster: set KUBECONFIG or pass --kubeconfig";
+        Some(client.clone().context(advice)?)
     } else {
         None
     };
     let certificates = match args.tls_cert.zip(args.tls_key) {
         Some((certificate, key)) => Source::Files(PemFiles { certificate, key }),
         None => {
-            let advice = "no certificate: pass --tls-cert and --tls-key, or set KUBECONFIG to keep one in a cluster";
+            let advice = "no certificate: pass --tls-cert and --tls-key, or set KUBECONFIG to keep \
+                          one in a cluster";
             Source::Cluster(client.clone().context(advice)?, args.installation)
         }
     };
@@ -101,8 +88,20 @@ async fn serve(args: Args, log: &log::Log) -> anyhow::Result<()> {
         admin_listen: args.admin_listen,
         shutdown_delay: args.shutdown_delay,
         rules: LiveRules::start(args.policy, client).await?,
+        stamps: args.stamp,
+        wake_through,
         certificates,
         dropped_log_lines: log.dropped_lines.clone(),
     })
     .await
+}
+
+/// A server writes to its cluster, so it does not fall back on the one in `~/.kube/config`.
+async fn named_cluster(connection: &Connection) -> anyhow::Result<Option<kube::Client>> {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    if connection.is_explicit() || is_set("KUBECONFIG") || is_set("KUBERNETES_SERVICE_HOST") {
+        connection.client().await.map(Some)
+    } else {
+        Ok(None)
+    }
 }

@@ -2,8 +2,11 @@
 
 pub(crate) mod certificates;
 mod http;
+mod memory;
 mod reviewer;
 mod telemetry;
+mod tracker;
+mod waker;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -14,12 +17,15 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
+use crate::admission::StampScope;
 use crate::sources::LiveRules;
 use certificates::{Certificates, Identity};
 use http::{Admin, Listener, Webhook};
 use reviewer::Reviewer;
-use telemetry::Metrics;
 pub(crate) use telemetry::log;
+use telemetry::{Audit, Metrics};
+use tracker::{Tracker, Waking};
+use waker::Waker;
 
 /// How long the requests in flight get to finish. The API server has given up on them long before.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
@@ -30,6 +36,9 @@ pub(crate) struct Settings {
     pub admin_listen: SocketAddr,
     pub shutdown_delay: Duration,
     pub rules: LiveRules,
+    pub stamps: StampScope,
+    /// The client that sends wakes, or `None` to send none.
+    pub wake_through: Option<kube::Client>,
     pub certificates: certificates::Source,
     pub dropped_log_lines: log::DroppedLines,
 }
@@ -48,7 +57,33 @@ pub(crate) async fn run(settings: Settings) -> anyhow::Result<()> {
     );
 
     let metrics = Arc::new(Metrics::new(settings.dropped_log_lines));
-    let reviewer = Reviewer::new(settings.rules.clone(), metrics.clone());
+    let waking = match settings.wake_through {
+        Some(_) => Waking::On,
+        None => Waking::Off,
+    };
+    let tracker = Arc::new(Tracker::new(
+        waking,
+        settings.rules.clone(),
+        metrics.clone(),
+    ));
+    tokio::spawn(tracker.clone().sweep());
+    let drained = CancellationToken::new();
+    let waker = settings.wake_through.map(|client| {
+        let waker = Waker {
+            client,
+            tracker: tracker.clone(),
+            metrics: metrics.clone(),
+        };
+        tokio::spawn(waker.run(drained.clone()))
+    });
+
+    let reviewer = Reviewer {
+        rules: settings.rules.clone(),
+        stamps: settings.stamps,
+        tracker: tracker.clone(),
+        metrics: metrics.clone(),
+        audit: Audit::default(),
+    };
     let leaving = CancellationToken::new();
     let webhook = Webhook::start(reviewer, metrics.refusals(), leaving.clone())?;
     let listener = Listener::tls(webhook_socket, certificates.clone(), metrics.refusals())?;
@@ -57,6 +92,7 @@ pub(crate) async fn run(settings: Settings) -> anyhow::Result<()> {
     let admin = Admin {
         rules: settings.rules,
         certificates,
+        tracker,
         metrics,
         leaving: leaving.clone(),
     };
@@ -72,8 +108,12 @@ pub(crate) async fn run(settings: Settings) -> anyhow::Result<()> {
     // A second signal ends the delay.
     let _ = tokio::time::timeout(delay, signals.next()).await;
     stop.cancel();
-    let drained = tokio::time::timeout(DRAIN_TIMEOUT, serving).await.is_ok();
-    tracing::info!(drained, "stopped");
+    let answered = tokio::time::timeout(DRAIN_TIMEOUT, serving).await;
+    drained.cancel();
+    if let Some(waker) = waker {
+        waker.await?;
+    }
+    tracing::info!(drained = answered.is_ok(), "stopped");
     Ok(())
 }
 

@@ -1,73 +1,70 @@
-//! Has the core answer a review, and reports what it decided.
+//! Has the core answer a review, and remembers and reports what it decided.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::memory::NoRoom;
 use super::telemetry::{Audit, Metrics};
-use crate::admission::{Answer, Endpoint, Mode, Outcome, Review};
-use crate::judge::Verdict;
-use crate::sources::{LiveRules, review_policy_among};
+use super::tracker::Tracker;
+use crate::admission::{Answer, Context, Endpoint, Malformed, Review, StampScope};
+use crate::sources::{LiveRules, answer_policy};
 
 /// Turns the body of a request into the body of its answer.
 pub struct Reviewer {
-    rules: LiveRules,
-    metrics: Arc<Metrics>,
-    audit: Audit,
+    pub rules: LiveRules,
+    pub stamps: StampScope,
+    pub tracker: Arc<Tracker>,
+    pub metrics: Arc<Metrics>,
+    pub audit: Audit,
 }
 
 impl Reviewer {
-    pub fn new(rules: LiveRules, metrics: Arc<Metrics>) -> Self {
-        Self {
-            rules,
-            metrics,
-            audit: Audit::default(),
-        }
+    pub fn review_policy(&self, body: &[u8]) -> Result<Vec<u8>, Malformed> {
+        let review = Review::parse(body)?;
+        Ok(answer_policy(&review, self.rules.kinds().among()))
     }
 
-    pub fn review_policy(&self, body: &[u8]) -> Result<Vec<u8>, String> {
-        review_policy_among(body, self.rules.kinds().among())
-            .map_err(|why| format!("the body is no AdmissionReview of a WritePolicy: {why}"))
-    }
-
-    pub fn review_write(&self, endpoint: Endpoint, body: &[u8]) -> Result<Vec<u8>, String> {
+    pub fn review_write(&self, endpoint: Endpoint, body: &[u8]) -> Result<Vec<u8>, Malformed> {
         let began = Instant::now();
-        let review = Review::parse(body).map_err(|why| why.to_string())?;
-        let answer = if self.rules.is_synced() {
-            or_unjudged(&review, || {
-                review.answer(endpoint, &self.rules.current(), jiff::Timestamp::now())
-            })
-        } else {
-            // A policy that makes a field significant may be among what is missing.
-            review.unjudged("the cluster's schemas and policies are not loaded yet")
-        };
+        let review = Review::parse(body)?;
+        let answer = or_unjudged(&review, || self.answer(&review, endpoint));
         self.metrics.time_decision(began.elapsed());
-        if is_final(endpoint, &answer) {
+        // The mutating entry has reported a write that the validating one cannot judge.
+        let is_repeat = endpoint == Endpoint::Validate && answer.mode.is_none();
+        if answer.is_final && !is_repeat {
             let subject = review.subject();
-            self.metrics
-                .count_review(&subject, endpoint.mode(), &answer);
-            self.audit.record(&subject, endpoint.mode(), &answer);
+            let mode = answer.mode.unwrap_or(endpoint.mode());
+            self.metrics.count_review(&subject, mode, &answer);
+            self.audit.record(&subject, mode, &answer);
         }
         Ok(answer.body)
+    }
+
+    fn answer(&self, review: &Review<'_>, endpoint: Endpoint) -> Answer {
+        if !self.rules.is_synced() {
+            // A policy that makes a field significant may be among what is missing.
+            return review.unjudged("the cluster's schemas and policies are not loaded yet");
+        }
+        let subject = review.subject();
+        let context = Context {
+            rulebook: &self.rules.current(),
+            now: jiff::Timestamp::now(),
+            stamps: self.stamps,
+            recall: Some(&|uid| self.tracker.recall(&subject, uid)),
+        };
+        let answer = review.answer_in(endpoint, &context);
+        match self.tracker.remember(&subject, &answer) {
+            Ok(()) => answer,
+            Err(NoRoom) => review.unjudged("there is no room to remember a wake in this namespace"),
+        }
     }
 }
 
 fn or_unjudged(review: &Review<'_>, judge: impl FnOnce() -> Answer) -> Answer {
-    // Judging changes no shared state, so a panic leaves nothing half done. The panic hook logs the place.
+    // Judging changes no shared state, so a panic leaves nothing half done. The hook logs it.
     catch_unwind(AssertUnwindSafe(judge)).unwrap_or_else(|_| review.unjudged("fixpoint panicked"))
 }
-
-/// In `reject` a write is reviewed twice, and should be reported once.
-fn is_final(endpoint: Endpoint, answer: &Answer) -> bool {
-    match endpoint {
-        Endpoint::Validate => answer.outcome == Outcome::Denied,
-        Endpoint::Mutate(Mode::Reject) => {
-            answer.outcome != Outcome::Judged(Verdict::Volatile) || answer.held_bytes > 0
-        }
-        Endpoint::Mutate(_) => true,
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use crate::client::KnownKind;
-use crate::names::{never_reviewed, with_group};
+use crate::names::{is_reviewed_on_request, never_reviewed, with_group};
 use crate::rules::{Match, Policy};
 use crate::text::printable;
 
@@ -15,8 +15,6 @@ const MAX_DOUBTS: usize = 8;
 const MAX_ENTRIES: usize = 256;
 const MAX_SUGGESTIONS: usize = 3;
 const MAX_NAME_CHARS: usize = 100;
-/// The core kinds that are reviewed only if the chart's `extraKinds` names them.
-const EXTRA_KINDS: [&str; 2] = ["Node", "Pod"];
 
 /// The kinds that a policy is checked against.
 #[derive(Clone, Copy)]
@@ -139,9 +137,8 @@ fn names(entry: &Match, kind: &KnownKind) -> bool {
 
 /// What keeps the writes of all these kinds from the entry that names them.
 fn obstacle(entry: &Match, matched: &[&KnownKind]) -> Option<Cause> {
-    let is_extra = |kind: &&KnownKind| {
-        kind.resource.group.is_empty() && EXTRA_KINDS.contains(&kind.resource.kind.as_str())
-    };
+    let is_extra =
+        |kind: &&KnownKind| is_reviewed_on_request(&kind.resource.group, &kind.resource.kind);
     let is_excluded = |kind: &&KnownKind| never_reviewed(&kind.resource.group, &kind.resource.kind);
     if entry.namespaces.is_some() && matched.iter().all(|kind| kind.is_cluster_scoped) {
         Some(Cause::HasNoNamespace)

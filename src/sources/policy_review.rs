@@ -1,54 +1,34 @@
 //! Refuses an invalid WritePolicy when it is applied, and warns of one that matches nothing.
 
-use serde::Deserialize;
-use serde_json::json;
-
 use super::doubts::{Among, doubts};
 use super::follow::{Followed, Object};
 use super::policies::WritePolicy;
+use crate::admission::Review;
 
-/// Answers an AdmissionReview of a WritePolicy. An error means that the body is not such a review.
+/// Answers an AdmissionReview of a WritePolicy. An error means that the body is not a review.
 pub fn review_policy(body: &[u8]) -> Result<Vec<u8>, serde_json::Error> {
-    review_policy_among(body, Among::Offline)
+    let review = Review::parse(body).map_err(<serde_json::Error as serde::de::Error>::custom)?;
+    Ok(answer_policy(&review, Among::Offline))
 }
 
-/// The same, with the kinds that the policy's entries are checked against.
-pub(crate) fn review_policy_among(
-    body: &[u8],
-    among: Among<'_>,
-) -> Result<Vec<u8>, serde_json::Error> {
-    #[derive(Deserialize)]
-    struct Review {
-        request: Request,
-    }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Request {
-        uid: String,
-        object: Option<Object<WritePolicy>>,
-        old_object: Option<Object<WritePolicy>>,
-    }
-
-    let Request {
-        uid,
-        object,
-        old_object,
-    } = serde_json::from_slice::<Review>(body)?.request;
-    // An invalid policy that was stored during an outage can still be relabelled or deleted.
-    let changed =
-        object.filter(|new| old_object.is_none_or(|old| old.spec.text() != new.spec.text()));
-    let response = match changed.map(|new| WritePolicy::keep(new).compiled) {
-        None => json!({"uid": uid, "allowed": true}),
-        Some(Ok(compiled)) => {
-            let doubts = doubts(&compiled.policy, among);
-            let warnings = Vec::from_iter(doubts.iter().map(ToString::to_string));
-            json!({"uid": uid, "allowed": true, "warnings": warnings})
-        }
-        Some(Err(cause)) => {
-            json!({"uid": uid, "allowed": false, "status": {"code": 400, "message": cause}})
-        }
+/// The body of the answer. The policy's entries are checked against the kinds in `among`.
+pub(crate) fn answer_policy(review: &Review<'_>, among: Among<'_>) -> Vec<u8> {
+    let read = serde_json::from_str::<Object<WritePolicy>>;
+    let sent = match review.object().map(read) {
+        Some(Ok(sent)) => sent,
+        Some(Err(cause)) => return review.refuse(format!("this is not a WritePolicy: {cause}")),
+        None => return review.allow_with_warnings(Vec::new()),
     };
-    serde_json::to_vec(&json!({
-        "apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response,
-    }))
+    // An invalid policy that was stored during an outage can still be relabelled or deleted.
+    let stored = review.old_object().and_then(|text| read(text).ok());
+    if stored.is_some_and(|stored| stored.spec.text() == sent.spec.text()) {
+        return review.allow_with_warnings(Vec::new());
+    }
+    match WritePolicy::keep(sent).compiled {
+        Ok(compiled) => {
+            let doubts = doubts(&compiled.policy, among);
+            review.allow_with_warnings(doubts.iter().map(ToString::to_string).collect())
+        }
+        Err(cause) => review.refuse(cause),
+    }
 }

@@ -1,6 +1,11 @@
 //! Reads and writes objects of any kind as plain JSON, so that the API server gets exactly what a test spells.
 
+use std::future::ready;
+
+use futures::StreamExt;
 use http_body_util::BodyExt;
+use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind};
+use kube::runtime::{WatchStreamExt, watcher};
 use serde_json::{Value, json};
 
 use super::{ControlPlane, eventually};
@@ -89,6 +94,7 @@ impl Reply {
 pub struct Objects {
     client: kube::Client,
     kind: Kind,
+    namespace: String,
     collection: String,
     subresource: String,
     manager: String,
@@ -211,6 +217,23 @@ impl Objects {
         self.send("DELETE", Some(name), JSON, None).await
     }
 
+    /// An item for this object as it is now, and then one for each of its changes.
+    pub fn changes_of(&self, name: &str) -> futures::stream::BoxStream<'static, Value> {
+        let (group, version) = fixpoint::names::split_api_version(&self.kind.api_version);
+        let kind = GroupVersionKind::gvk(group, version, &self.kind.kind);
+        let resource = ApiResource::from_gvk_with_plural(&kind, &self.kind.plural);
+        let client = self.client.clone();
+        let api = match self.namespace.as_str() {
+            "" => Api::<DynamicObject>::all_with(client, &resource),
+            namespace => Api::namespaced_with(client, namespace, &resource),
+        };
+        let config = watcher::Config::default().fields(&format!("metadata.name={name}"));
+        let objects = watcher(api, config).default_backoff().applied_objects();
+        objects
+            .filter_map(|object| ready(object.ok().map(|object| json!(object))))
+            .boxed()
+    }
+
     /// The `type` and `object` of each watch event after `resource_version`, gathered for a second.
     pub async fn events_since(&self, resource_version: &str) -> Vec<Value> {
         let path = format!(
@@ -306,6 +329,7 @@ impl ControlPlane {
         Objects {
             client: self.client(),
             kind: kind.clone(),
+            namespace: namespace.into(),
             collection: format!("/{root}/{}{scope}/{}", kind.api_version, kind.plural),
             subresource: String::new(),
             manager: "test".into(),

@@ -11,12 +11,14 @@ use tokio_util::sync::CancellationToken;
 
 use crate::server::certificates::Certificates;
 use crate::server::telemetry::Metrics;
+use crate::server::tracker::Tracker;
 use crate::sources::LiveRules;
 
 /// What the probes and the metrics report on.
 pub struct Admin {
     pub rules: LiveRules,
     pub certificates: Arc<Certificates>,
+    pub tracker: Arc<Tracker>,
     pub metrics: Arc<Metrics>,
     /// Cancelled once the replica has been told to stop.
     pub leaving: CancellationToken,
@@ -51,6 +53,7 @@ async fn readiness(State(admin): State<Arc<Admin>>) -> (StatusCode, String) {
 
 async fn metrics(State(admin): State<Arc<Admin>>) -> impl IntoResponse {
     let content_type = "text/plain; version=0.0.4; charset=utf-8";
+    admin.metrics.observe_memory(&admin.tracker.memory());
     admin.metrics.observe_rules(&admin.rules.health());
     admin
         .metrics

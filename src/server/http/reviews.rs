@@ -114,7 +114,7 @@ impl Webhook {
             Route::Write(endpoint) => self.reviewer.review_write(endpoint, body),
             Route::Policy => self.reviewer.review_policy(body),
         };
-        answer.map_err(|why| Refusal::new(Reason::Malformed, why))
+        answer.map_err(|why| Refusal::new(Reason::Malformed, why.to_string()))
     }
 }
 

@@ -45,6 +45,7 @@ impl Audit {
                     manager = answer.manager.as_deref().map(text),
                     dry_run = subject.dry_run,
                     uid = text(subject.uid),
+                    on_evidence = answer.is_on_evidence,
                     summary = answer.summary,
                     suppressed,
                     "review"

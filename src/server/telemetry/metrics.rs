@@ -13,10 +13,11 @@ use prometheus_client::registry::{Metric, Registry};
 
 use super::log::DroppedLines;
 use super::refusal::Refusals;
+use super::wakes::Wakes;
 use super::writes::{Fate, Writes};
-use crate::admission::{Answer, Mode, Outcome, Subject};
-use crate::judge::Verdict;
+use crate::admission::{Action, Answer, Mode, Subject};
 use crate::server::certificates::Status;
+use crate::server::memory::Memory;
 use crate::sources::Health;
 use crate::text::printable;
 
@@ -41,6 +42,10 @@ pub struct Metrics {
     reviews: Family<(KindLabels, Labels<2>), Counter>,
     writes: Writes,
     held_bytes: Family<KindLabels, Counter>,
+    held_on_evidence: Family<KindLabels, Counter>,
+    pub wakes: Wakes,
+    remembered_objects: Gauge,
+    owed_wakes: Gauge,
     decisions: Histogram,
     refusals: Arc<Refusals>,
     expiry: Family<Labels<1>, Gauge>,
@@ -77,6 +82,10 @@ impl Metrics {
         let help = "What became of the reviewed writes, without dry runs";
         registry.register("writes", help, writes.series.clone());
 
+        let wakes = Wakes::default();
+        let help = "Attempts to wake a writer whose status write was held";
+        registry.register("wakes", help, wakes.counts.clone());
+
         let all = &mut registry;
         Self {
             kinds: Mutex::default(),
@@ -86,6 +95,22 @@ impl Metrics {
                 all,
                 "held_bytes",
                 "Size of the objects whose writes were held",
+            ),
+            held_on_evidence: add(
+                all,
+                "held_on_evidence",
+                "Writes held only because a loop was seen",
+            ),
+            wakes,
+            remembered_objects: add(
+                all,
+                "remembered_objects",
+                "Objects whose evidence or wakes are remembered",
+            ),
+            owed_wakes: add(
+                all,
+                "owed_wakes",
+                "Wakes that a crash of this replica would lose",
             ),
             decisions,
             refusals,
@@ -128,16 +153,20 @@ impl Metrics {
     }
 
     fn count_write(&self, subject: &Subject<'_>, kind: &KindLabels, answer: &Answer) {
-        let fate = match answer.outcome {
-            Outcome::Denied => Fate::Denied,
-            Outcome::Judged(Verdict::Identical) => Fate::Unchanged,
-            _ if answer.held_bytes > 0 => Fate::Held,
-            _ => Fate::Stored,
+        let fate = match answer.action {
+            Action::Hold => Fate::Held,
+            Action::Deny => Fate::Denied,
+            Action::Unchanged => Fate::Unchanged,
+            Action::Pass | Action::Report | Action::Store | Action::AwaitValidation => Fate::Stored,
         };
         self.writes.count(subject.namespace, fate);
         if answer.held_bytes > 0 {
             let bytes = answer.held_bytes as u64;
             self.held_bytes.get_or_create(kind).inc_by(bytes);
+        }
+        if fate == Fate::Held {
+            let on_evidence = self.held_on_evidence.get_or_create(kind);
+            on_evidence.inc_by(answer.is_on_evidence.into());
         }
     }
 
@@ -155,6 +184,11 @@ impl Metrics {
         }
         kinds.insert(labels.clone());
         labels
+    }
+
+    pub fn observe_memory(&self, memory: &Memory) {
+        self.remembered_objects.set(memory.objects() as i64);
+        self.owed_wakes.set(memory.owed_wakes() as i64);
     }
 
     pub fn observe_rules(&self, health: &Health) {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{crd, group_of, is_held, is_unordered, policy, unordered, write_policies};
-use crate::support::{Objects, eventually, eventually_some, let_a_second_pass, shared};
+use crate::support::{Objects, Serve, eventually, eventually_some, let_a_second_pass, shared};
 
 /// The policy, once its status speaks of its current generation.
 pub async fn until_judged(policies: &Objects, name: &str) -> Value {
@@ -110,6 +110,14 @@ async fn kubectl_apply_refuses_an_invalid_policy_with_the_rule_and_the_cause() {
             json!({"path": "status.b", "treatAs": "delimited"}),
             "needs a separator",
         ),
+        (
+            json!({"path": "status.b", "treatAs": "transient"}),
+            "treatAs: transient needs values",
+        ),
+        (
+            json!({"path": "status.b", "treatAs": "volatile", "always": true}),
+            "always needs treatAs: sticky",
+        ),
         // These need the compiler.
         (
             volatile("path", "status.b[0]"),
@@ -151,12 +159,16 @@ async fn the_api_server_accepts_every_option_that_the_compiler_does() {
         {"path": "spec.c", "treatAs": "delimited", "separator": ",", "prefix": "--gates="},
         {"path": "spec.d", "treatAs": "unordered", "rewrite": true},
         {"path": "spec.e", "treatAs": "quantity", "rewrite": true},
+        {"path": "spec.f", "treatAs": "sticky", "always": true},
+        {"path": "spec.g", "treatAs": "optional"},
+        {"path": "status.h", "treatAs": "transient", "values": ["Busy"], "maxStaleness": "5m"},
+        {"path": "status..*", "treatAs": "volatile", "only": "timestamps"},
     ]);
     let mut document = policy("Complete", rules);
-    (
-        document["spec"]["stamp"],
-        document["spec"]["match"][0]["namespaces"],
-    ) = (false.into(), json!(["a"]));
+    document["spec"]["stamp"] = false.into();
+    document["spec"]["wake"] = false.into();
+    document["spec"]["mode"] = "nullify".into();
+    document["spec"]["match"][0]["namespaces"] = json!(["a"]);
     assert_eq!(
         write_policies(shared().await)
             .dry_run()
@@ -165,6 +177,24 @@ async fn the_api_server_accepts_every_option_that_the_compiler_does() {
             .ok()["spec"],
         document["spec"]
     );
+}
+
+#[tokio::test]
+async fn mode_off_needs_no_quotes() {
+    let cluster = shared().await;
+    let yaml = |mode| {
+        format!(
+            "apiVersion: fixpoint.dev/v1alpha1\nkind: WritePolicy\nmetadata: {{name: unquoted}}\n\
+             spec:\n  match: [{{group: apps, kind: DaemonSet}}]\n  mode: {mode}\n"
+        )
+    };
+    let apply = ["apply", "--dry-run=server", "-f", "-"];
+    for (mode, code) in [("off", 0), ("'off'", 0), ("on", 1), ("reject", 1)] {
+        let output = cluster.kubectl_with_input(&apply, &yaml(mode)).await;
+        assert_eq!(output.code, Some(code), "{mode}: {output:?}");
+    }
+    let webhook = Serve::default().policy(&yaml("off")).standalone().await;
+    assert!(webhook.is_ready().await);
 }
 
 #[tokio::test]

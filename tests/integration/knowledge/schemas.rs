@@ -41,6 +41,29 @@ async fn a_crd_is_followed_from_creation_to_deletion() {
 }
 
 #[tokio::test]
+async fn a_crd_asks_for_stamps_for_as_long_as_it_has_the_annotation() {
+    let cluster = shared().await;
+    let kind = cluster.define(crd("Seal", json!({}), json!({}))).await;
+    let seals = cluster.objects(&kind, &cluster.namespace("nullify").await);
+    // Under the shipped `--stamp=safe`, an object with a controller gets none unless its kind asks.
+    let owner = json!({
+        "apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": "1", "controller": true,
+    });
+    let seal = json!({"metadata": {"name": "a", "ownerReferences": [owner]}, "spec": {"a": 1}});
+    let definitions = cluster.objects(&Kind::crd(), "");
+    for (value, is_asked) in [(None, false), (Some("true"), true), (Some("false"), false)] {
+        let request = json!({"metadata": {"annotations": {"fixpoint.dev/stamp": value}}});
+        let name = format!("seals.{}", group_of("Seal"));
+        definitions.merge(&name, request).await.ok();
+        eventually(&format!("{value:?} takes effect"), async || {
+            let created = seals.dry_run().create(seal.clone()).await.ok();
+            created["metadata"]["annotations"]["fixpoint.dev/content-hash"].is_string() == is_asked
+        })
+        .await;
+    }
+}
+
+#[tokio::test]
 async fn only_what_the_schema_proves_is_a_spelling() {
     let cluster = shared().await;
     let set =

@@ -5,83 +5,99 @@ use std::process::Command;
 use serde_json::json;
 
 use super::{record_with, status, volatile_review};
-use crate::support::{Serve, Status, eventually, repository, run, shared, tool};
+use crate::support::{Serve, Status, eventually, eventually_some, repository, run, shared, tool};
 
+/// The API server may run admission again for one write, so this compares the metrics with the log.
 #[tokio::test]
-async fn each_write_is_counted_and_logged_once() {
+async fn each_write_is_counted_and_logged_with_what_became_of_it() {
     let cluster = shared().await;
     let kind = cluster.crd("Counted", Status::Subresource).await;
-    for (mode, verdict) in [
-        ("audit", "volatile"),
-        ("nullify", "volatile"),
-        ("reject", "denied"),
+    for (mode, verdict, outcome) in [
+        ("audit", "volatile", "stored"),
+        ("nullify", "volatile", "held"),
+        ("reject", "denied", "denied"),
     ] {
         let namespace = cluster.namespace(mode).await;
-        let objects = cluster.objects(&kind, &namespace).manager("counter");
-        // A patch starts from the API server's cached copy. If that is stale, the same write is reviewed again.
-        let cache = objects.with("resourceVersion=0");
-        let until_cached = async |stored: serde_json::Value| {
-            eventually("the write is cached", async || {
-                cache.get("web").await.body == stored
-            })
-            .await;
+        let writes = async |outcome| {
+            let labels = [("namespace", namespace.as_str()), ("outcome", outcome)];
+            let metrics = cluster.webhook.metrics().await;
+            metrics.sum("fixpoint_writes_total", &labels)
         };
-        until_cached(
-            objects
-                .create(json!({"metadata": {"name": "web"}}))
-                .await
-                .ok(),
-        )
+        let objects = cluster.objects(&kind, &namespace).manager("counter");
+        let web = json!({"metadata": {"name": "web"}});
+        objects.create(web).await.ok();
+        let statuses = objects.status();
+        let at = |second| json!({"status": status(second)});
+        let stored = statuses.merge("web", at(0)).await.ok();
+        // A patch starts from the API server's cached copy.
+        let cache = objects.with("resourceVersion=0");
+        eventually("the write is cached", async || {
+            cache.get("web").await.body == stored
+        })
         .await;
-        until_cached(
-            objects
-                .status()
-                .merge("web", json!({"status": status(0)}))
-                .await
-                .ok(),
-        )
-        .await;
-        let reply = objects
-            .status()
-            .merge("web", json!({"status": status(1)}))
-            .await;
+
+        let before = writes(outcome).await;
+        let _ = statuses.dry_run().merge("web", at(1)).await;
+        assert_eq!(writes(outcome).await, before, "a dry run in {mode}");
+        let reply = statuses.merge("web", at(1)).await;
         assert_eq!(reply.is_ok(), mode != "reject");
+        assert!(writes(outcome).await > before, "{mode}");
 
         let metrics = cluster.webhook.metrics().await;
-        let labels = [
-            ("group", "example.com"),
-            ("kind", "Counted"),
-            ("mode", mode),
-        ];
-        assert_eq!(
-            metrics.sum("fixpoint_reviews_total", &labels),
-            3.0,
-            "{mode}"
-        );
-        assert_eq!(
-            metrics.sum("fixpoint_held_bytes_total", &labels[..2]) > 0.0,
-            mode != "audit"
-        );
-        let records = || {
-            let all = cluster.webhook.records().into_iter();
-            all.filter(|record| record["namespace"] == namespace && record["kind"] == "Counted")
-                .collect::<Vec<_>>()
-        };
-        eventually("three writes are logged", async || records().len() >= 3).await;
-        let records = records();
-        let verdicts: Vec<_> = records.iter().map(|record| &record["verdict"]).collect();
+        let labels = [("kind", "Counted"), ("mode", mode)];
+        let held_bytes = metrics.sum("fixpoint_held_bytes_total", &labels[..1]);
+        assert_eq!(held_bytes > 0.0, mode != "audit");
+        let counted = metrics.sum("fixpoint_reviews_total", &labels) as usize;
+        let records = eventually_some("each counted review is logged", async || {
+            let mut records = cluster.webhook.records();
+            records.retain(|it| it["namespace"] == namespace && it["kind"] == "Counted");
+            (records.len() == counted).then_some(records)
+        })
+        .await;
+        let mut verdicts: Vec<_> = records.iter().map(|record| &record["verdict"]).collect();
+        verdicts.dedup();
         assert_eq!(verdicts, ["created", "significant", verdict]);
-        let fields =
-            ["mode", "name", "subresource", "user", "manager"].map(|field| &records[2][field]);
+        let last = records.last().unwrap();
+        let fields = ["mode", "name", "subresource", "user", "manager"].map(|field| &last[field]);
         assert_eq!(fields, [mode, "web", "status", "admin", "counter"]);
-        assert!(
-            records[2]["summary"]
-                .as_str()
-                .unwrap()
-                .contains("lastTransitionTime"),
-            "{}",
-            records[2]
-        );
+        let summary = last["summary"].as_str().unwrap();
+        assert!(summary.contains("lastTransitionTime"), "{last}");
+    }
+}
+
+#[tokio::test]
+async fn in_reject_a_write_is_reported_once_even_if_it_falls_due_between_the_two_calls() {
+    let policy = json!({
+        "apiVersion": "fixpoint.dev/v1alpha1", "kind": "WritePolicy", "metadata": {"name": "p"},
+        "spec": {
+            "match": [{"group": "example.com", "kind": "Widget"}],
+            "rules": [{"path": "status..lastTransitionTime", "treatAs": "volatile", "maxStaleness": "1h"}],
+        },
+    });
+    let webhook = Serve::default().policy(&policy.to_string());
+    let webhook = webhook.standalone().await;
+    // The age of the owner's entry stands in for the time that passes between the calls.
+    let review = |minutes_since_stored| {
+        let mut review = volatile_review("web");
+        let time = jiff::Timestamp::now() - jiff::SignedDuration::from_mins(minutes_since_stored);
+        let entries = json!([{
+            "manager": "operator", "operation": "Update", "subresource": "status",
+            "apiVersion": "example.com/v1", "time": format!("{time:.0}"),
+            "fieldsType": "FieldsV1", "fieldsV1": {"f:status": {"f:conditions": {}}},
+        }]);
+        for object in ["oldObject", "object"] {
+            review["request"][object]["metadata"]["managedFields"] = entries.clone();
+        }
+        review.to_string()
+    };
+    for (ages, expected) in [([1, 1], [1, 0]), ([59, 61], [1, 1]), ([61, 61], [1, 2])] {
+        webhook.post("/mutate/reject", review(ages[0])).await;
+        webhook.post("/validate/reject", review(ages[1])).await;
+        let metrics = webhook.metrics().await;
+        let count = |labels: &[_]| metrics.sum("fixpoint_reviews_total", labels) as u32;
+        let counts = ["denied", "due"].map(|verdict| count(&[("verdict", verdict)]));
+        assert_eq!(counts, expected, "{ages:?}");
+        assert_eq!(count(&[]), counts[0] + counts[1]);
     }
 }
 

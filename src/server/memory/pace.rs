@@ -1,0 +1,87 @@
+//! How fast a replica may send wakes, over all objects.
+
+use std::time::Duration;
+
+use super::moment::Moment;
+
+/// That is 50 wakes a second.
+const INTERVAL: Duration = Duration::from_millis(20);
+/// A quiet spell saves up ten wakes at most.
+const MOST_SAVED: Duration = Duration::from_millis(180);
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+/// A limit on the rate, and a pause that grows while the API server is in trouble.
+#[derive(Default)]
+pub struct Pace {
+    next_wake: Moment,
+    paused_until: Moment,
+    pause: Duration,
+}
+
+impl Pace {
+    pub fn allows(&self, now: Moment) -> bool {
+        self.next_wake <= now && self.paused_until <= now
+    }
+
+    pub fn count_wake(&mut self, now: Moment) {
+        let unused = now.since(self.next_wake).saturating_sub(MOST_SAVED);
+        self.next_wake = self.next_wake + unused + INTERVAL;
+    }
+
+    /// The API server is overloaded or out of reach.
+    pub fn back_off(&mut self, now: Moment) {
+        // The wakes that were in flight together fail together, and count as one.
+        if self.paused_until <= now {
+            self.pause = (self.pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+            self.paused_until = now + self.pause;
+        }
+    }
+
+    /// The API server has answered.
+    pub fn recover(&mut self) {
+        self.pause = Duration::ZERO;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(milliseconds: u64) -> Moment {
+        Moment::START + Duration::from_millis(milliseconds)
+    }
+
+    #[test]
+    fn fifty_wakes_go_out_a_second_and_a_quiet_hour_saves_up_ten() {
+        let mut pace = Pace::default();
+        let mut send_all = |now| {
+            let mut sent = 0;
+            while pace.allows(now) {
+                pace.count_wake(now);
+                sent += 1;
+            }
+            sent
+        };
+        assert_eq!(send_all(at(3_600_000)), 10);
+        let ticks = (1..=100).map(|tick| at(3_600_000 + tick * 100));
+        assert_eq!(ticks.map(send_all).sum::<u32>(), 500);
+    }
+
+    #[test]
+    fn the_pause_doubles_up_to_half_a_minute_and_an_answer_resets_it() {
+        let mut pace = Pace::default();
+        let mut attempts = Vec::new();
+        for second in 0..100 {
+            if pace.allows(at(second * 1000)) {
+                attempts.push(second);
+                pace.back_off(at(second * 1000));
+                pace.back_off(at(second * 1000));
+            }
+        }
+        assert_eq!(attempts, [0, 1, 3, 7, 15, 31, 61, 91]);
+        pace.recover();
+        pace.back_off(at(200_000));
+        assert!(pace.allows(at(201_000)));
+    }
+}
