@@ -1,13 +1,27 @@
-//! Finds churn in the revisions of objects. It knows no terminal and no cluster.
+//! Finds churn in the revisions of objects. It knows no terminal, no cluster and no clock.
 //!
-//! Two [`revision`]s make a [`step`], which the webhook's own comparison judges. An object's
-//! steps add up to its [`history`], from which [`suggest`] draws rules.
+//! Two [`revision`]s make a [`step`], which the webhook's own comparison judges. An object's steps
+//! add up to its [`history`], and [`observations`] keeps the histories of many objects. From those
+//! come the [`findings`], and the policies that [`suggest`] draws up.
 
+mod caution;
+pub(crate) mod change;
+mod excerpt;
+pub(crate) mod field;
+pub(crate) mod findings;
 pub(crate) mod history;
-pub(crate) mod pace;
+mod in_text;
+pub(crate) mod observations;
+mod pace;
+mod place;
+mod progress;
+pub(crate) mod recreation;
 pub(crate) mod revision;
+mod simulation;
 pub(crate) mod step;
 pub(crate) mod suggest;
 pub(crate) mod symptom;
+pub(crate) mod totals;
+pub(crate) mod unstored;
 pub(crate) mod wording;
 mod writer;

@@ -7,9 +7,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::wording::shown;
+use crate::json::Document;
 use crate::names::{MODE_LABEL, never_reviewed, split_api_version, with_group};
 use crate::rules::{KindRules, Rulebook};
 
+/// Which object a revision belongs to.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ObjectId {
@@ -23,6 +25,16 @@ pub struct ObjectId {
 impl ObjectId {
     pub fn group(&self) -> &str {
         split_api_version(&self.api_version).0
+    }
+
+    /// Such as `Deployment.apps`.
+    pub fn kind_with_group(&self) -> String {
+        with_group(&self.kind, self.group())
+    }
+
+    /// Whether only the chart's `extraKinds` can opt this kind in.
+    pub fn is_pod_or_node(&self) -> bool {
+        self.group().is_empty() && matches!(&*self.kind, "Pod" | "Node")
     }
 
     pub fn rules<'r>(&self, rulebook: &'r Rulebook) -> KindRules<'r> {
@@ -44,19 +56,15 @@ impl ObjectId {
 /// Such as `Deployment.apps team-a/web`.
 impl fmt::Display for ObjectId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (kind, name) = (
-            with_group(&self.kind, self.group()),
-            format!("{}/{}", self.namespace, self.name),
-        );
-        write!(
-            f,
-            "{} {}",
-            shown(&kind),
-            shown(name.trim_start_matches('/'))
-        )
+        write!(f, "{} ", shown(&self.kind_with_group()))?;
+        if !self.namespace.is_empty() {
+            write!(f, "{}/", shown(&self.namespace))?;
+        }
+        f.write_str(&shown(&self.name))
     }
 }
 
+/// An object as it was at one time.
 pub struct Revision {
     pub id: ObjectId,
     pub uid: Option<String>,
@@ -65,7 +73,7 @@ pub struct Revision {
     pub exemption: Option<&'static str>,
     /// It has no `managedFields`, perhaps only because kubectl left them out.
     pub may_hide_managers: bool,
-    /// Compact JSON, a fraction of the size of a tree of values.
+    /// Compact JSON, a fraction of the size of a tree of values. Empty in an [outline](Self::outline).
     pub text: Box<str>,
 }
 
@@ -88,7 +96,7 @@ impl Revision {
         };
         let exemptions = [
             (
-                never_reviewed(id.group(), &id.kind),
+                never_reviewed(id.group(), &id.kind) && !id.is_pod_or_node(),
                 "the webhook never sees this kind",
             ),
             (
@@ -112,8 +120,34 @@ impl Revision {
                 .into_iter()
                 .find_map(|(applies, why)| applies.then_some(why)),
             may_hide_managers: metadata["managedFields"].is_null(),
-            text: object.to_string().into(),
+            // Shrinking the buffer in place would leave gaps in the heap.
+            text: object.to_string().as_str().into(),
         })
+    }
+
+    /// The same revision without its content, to save memory.
+    pub(super) fn outline(&self) -> Self {
+        Self {
+            id: self.id.clone(),
+            uid: self.uid.clone(),
+            resource_version: self.resource_version.clone(),
+            text: Box::default(),
+            ..*self
+        }
+    }
+
+    /// The content, parsed.
+    pub fn document(&self) -> Result<Document<'_>> {
+        Document::parse(&self.text)
+            .with_context(|| format!("{} is past fixpoint's limits", self.id))
+    }
+
+    /// Whether this is that revision again, as a watch sends it when it starts over.
+    pub(super) fn repeats(&self, earlier: &Self) -> bool {
+        let has_same_version =
+            self.resource_version.is_some() && self.resource_version == earlier.resource_version;
+        // People edit a saved revision, and leave its resourceVersion as it is.
+        has_same_version && (earlier.text.is_empty() || self.text == earlier.text)
     }
 
     /// Whether this is a later revision of that object, and not its successor under the same name.

@@ -26,3 +26,8 @@ pub fn first_and_more(first: &str, total: usize) -> String {
         _ => format!("{first} and {} more", total - 1),
     }
 }
+
+/// A rate or a duration, as precise as a report needs it.
+pub fn tenths(number: f64) -> f64 {
+    (number * 10.0).round() / 10.0
+}

@@ -105,3 +105,17 @@ fn names_item(key: &str, item: Node<'_>) -> bool {
         _ => false,
     }
 }
+
+pub fn last_writer(object: Node<'_>) -> Option<String> {
+    let entry = entries(object).max_by_key(|entry| time_of(*entry))?;
+    Some(entry.string_at(&["manager"])?.into())
+}
+
+pub fn wake_entries(object: Node<'_>) -> Vec<&str> {
+    entries(object)
+        .filter(|entry| {
+            entry.string_at(&["manager"]).as_deref() == Some(crate::names::WAKE_MANAGER)
+        })
+        .map(Node::text)
+        .collect()
+}

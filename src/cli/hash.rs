@@ -3,15 +3,14 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Serialize;
 
-use super::input::{Ending, Event, Input};
+use super::input::{self, Event};
 use super::rule_sources::RuleSources;
 use super::{Format, exit_status};
 use crate::churn::revision::{ObjectId, Revision};
-use crate::cli::terminal::{GREEN, PLAIN, RED, json_line, note, paint, print};
-use crate::json::Document;
+use crate::cli::terminal::{GREEN, PLAIN, RED, json_line, note, pad, paint, print};
 use crate::rules::{Rulebook, Stamping};
 use crate::stamp;
 
@@ -30,39 +29,55 @@ pub struct Args {
     rules: RuleSources,
 }
 
+/// How an object's stamp compares with its hash.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(into = "&str")]
+enum StampState {
+    Ok,
+    Stale,
+    Missing,
+    /// fixpoint does not stamp this object.
+    Exempt,
+}
+
+impl From<StampState> for &str {
+    fn from(state: StampState) -> Self {
+        match state {
+            StampState::Ok => "ok",
+            StampState::Stale => "stale",
+            StampState::Missing => "missing",
+            StampState::Exempt => "exempt",
+        }
+    }
+}
+
 #[derive(Serialize)]
 struct Hashed<'r> {
     object: &'r ObjectId,
     hash: String,
     stamp: Option<String>,
-    state: &'static str,
+    state: StampState,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let rulebook = args.rules.fetch().await?.rulebook;
-    let (mut has_stale, mut has_missing) = (false, false);
+    let mut has_stale = false;
+    let mut has_missing = false;
     for file in &args.files {
-        let mut input = Input::open(file, false)?;
-        while let Some(batch) = input.next()? {
-            for event in batch
-                .events
-                .iter()
-                .filter(|_| batch.ending != Ending::Paused)
-            {
-                let Event::Seen(revision) = event else {
-                    continue;
-                };
-                let hashed =
-                    Hashed::new(revision, &rulebook).with_context(|| batch.place.clone())?;
-                has_stale |= hashed.state == "stale";
-                has_missing |= hashed.state == "missing";
+        input::read(file, |event| {
+            if let Event::Seen(revision) = event {
+                let hashed = Hashed::new(&revision, &rulebook)?;
+                has_stale |= hashed.state == StampState::Stale;
+                has_missing |= hashed.state == StampState::Missing;
                 print(&hashed.render(&args)?)?;
             }
-        }
+            Ok(())
+        })?;
     }
     if args.verify && has_stale && !args.rules.uses_cluster() {
         note(
-            "a hash depends on the rules in force; --cluster-rules adds the cluster's schemas and policies",
+            "a hash depends on the rules in force; --cluster-rules adds the cluster's schemas and \
+             policies",
         );
     }
     Ok(exit_status(args.verify && (has_stale || has_missing)))
@@ -70,21 +85,19 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
 impl<'r> Hashed<'r> {
     fn new(revision: &'r Revision, rulebook: &Rulebook) -> Result<Self> {
-        let (object, rules) = (&revision.id, revision.id.rules(rulebook));
-        let document = Document::parse(&revision.text)
-            .with_context(|| format!("{object} is past fixpoint's limits"))?;
-        let (hash, stamp) = (
-            stamp::compute(document.root(), &rules),
-            stamp::carried(document.root()).map(String::from),
-        );
+        let rules = revision.id.rules(rulebook);
+        let document = revision.document()?;
+        let hash = stamp::compute(document.root(), &rules);
+        let stamp = stamp::carried(document.root()).map(String::from);
         let state = match &stamp {
-            _ if revision.exemption.is_some() || rules.stamping() != Stamping::On => "exempt",
-            Some(stamp) if *stamp == hash => "ok",
-            Some(_) => "stale",
-            None => "missing",
+            _ if revision.exemption.is_some() || revision.id.is_pod_or_node() => StampState::Exempt,
+            _ if rules.stamping() != Stamping::On => StampState::Exempt,
+            Some(stamp) if *stamp == hash => StampState::Ok,
+            Some(_) => StampState::Stale,
+            None => StampState::Missing,
         };
         Ok(Self {
-            object,
+            object: &revision.id,
             hash,
             stamp,
             state,
@@ -92,23 +105,18 @@ impl<'r> Hashed<'r> {
     }
 
     fn render(&self, args: &Args) -> Result<String> {
-        let Self {
-            object,
-            hash,
-            state,
-            ..
-        } = self;
-        let style = match *state {
-            "ok" => GREEN,
-            "exempt" => PLAIN,
-            _ => RED,
+        if args.output == Format::Json {
+            return Ok(json_line(self)?);
+        }
+        if !args.verify {
+            return Ok(format!("{}  {}\n", self.hash, self.object));
+        }
+        let style = match self.state {
+            StampState::Ok => GREEN,
+            StampState::Exempt => PLAIN,
+            StampState::Stale | StampState::Missing => RED,
         };
-        Ok(match args.output {
-            Format::Json => json_line(self)?,
-            Format::Text if args.verify => {
-                format!("{}  {object}\n", paint(style, format_args!("{state:7}")))
-            }
-            Format::Text => format!("{hash}  {object}\n"),
-        })
+        let state = pad(self.state.into(), "missing".len());
+        Ok(format!("{}  {}\n", paint(style, state), self.object))
     }
 }

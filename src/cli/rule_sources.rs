@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::terminal;
+use crate::churn::suggest::InForce;
 use crate::client::Connection;
 use crate::sources::{Fetched, fetch_rulebook};
 
@@ -14,7 +15,8 @@ pub(super) struct RuleSources {
     /// A WritePolicy file, or a directory of them; may be repeated
     #[arg(long = "policy", value_name = "FILE_OR_DIR")]
     pub policies: Vec<PathBuf>,
-    /// Also use the cluster's schemas and policies, as the webhook does; --kubeconfig and --context imply it
+    /// Also use the cluster's schemas and policies, as the webhook does; --kubeconfig and --context
+    /// imply it
     #[arg(long)]
     cluster_rules: bool,
     #[command(flatten)]
@@ -35,5 +37,14 @@ impl RuleSources {
         let fetched = fetch_rulebook(client.as_ref(), &self.policies).await?;
         fetched.notes.iter().for_each(|note| terminal::note(note));
         Ok(fetched)
+    }
+}
+
+/// The fetched rules, as suggestions build on them.
+pub(super) fn in_force(fetched: &Fetched) -> InForce<'_> {
+    let policies = fetched.policies.iter().map(|(_, policy)| policy.clone());
+    InForce {
+        rulebook: &fetched.rulebook,
+        policies: policies.collect(),
     }
 }

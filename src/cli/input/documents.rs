@@ -1,199 +1,115 @@
-//! Splits a stream into JSON values or YAML documents. No message quotes the input, which may be a Secret.
+//! Reads JSON values or YAML documents as they arrive. No message quotes the input, which may be a
+//! Secret.
 
-use std::io::BufRead;
-use std::time::Duration;
+use std::cell::Cell;
+use std::io::{self, BufRead, BufReader, Read};
 
-use anyhow::{Result, anyhow, bail};
-use serde::Deserialize;
+use anyhow::{Result, anyhow};
 use serde_json::Value;
 use serde_json::error::Category;
 use serde_saphyr::{Error as YamlError, NonFiniteFloatPolicy};
 
-use super::Ending;
-use super::feed::{Feed, MAX_DOCUMENT_BYTES};
 use crate::json::MAX_DEPTH;
+use crate::sources::decoded;
 
-const PAUSE: Duration = Duration::from_millis(200);
-const LONG_PAUSE: Duration = Duration::from_secs(3);
+const MAX_DOCUMENT_MIB: usize = 64;
+const MAX_DOCUMENT_BYTES: usize = MAX_DOCUMENT_MIB << 20;
 /// What anchors may hold in one document, so that a few lines cannot stand for gigabytes.
 const MAX_ANCHORED_VALUES: usize = 100_000;
 
-pub struct Document {
-    pub values: Vec<Value>,
-    pub line: usize,
-    pub ending: Ending,
+/// Hands each document to `take`.
+///
+/// kubectl writes `---` before a YAML document and nothing after it, so in a live stream each one
+/// is complete only when the next begins.
+pub fn read_documents(source: impl Read, mut take: impl FnMut(Value) -> Result<()>) -> Result<()> {
+    let room = Cell::new(MAX_DOCUMENT_BYTES);
+    let mut text = BufReader::new(Limited {
+        source: decoded(source),
+        room: &room,
+    });
+    let mut take = |document| {
+        room.set(MAX_DOCUMENT_BYTES);
+        take(document)
+    };
+    // As in kubectl, the first character decides for the whole stream.
+    if matches!(text.fill_buf()?.trim_ascii_start(), [b'{' | b'[', ..]) {
+        for document in serde_json::Deserializer::from_reader(text).into_iter() {
+            take(document.map_err(json_error)?)?;
+        }
+    } else {
+        for document in serde_saphyr::read_with_options(&mut text, yaml_options()) {
+            take(document.map_err(|error| yaml_error(error.without_snippet()))?)?;
+        }
+    }
+    Ok(())
 }
 
-pub struct Documents {
-    feed: Feed,
-    /// As in kubectl, the first character decides for the whole stream.
-    is_json: Option<bool>,
-    /// The YAML document so far, and the line on which it starts.
-    text: Vec<u8>,
-    line: usize,
-    has_paused: bool,
+/// A reader that fails when `room` is used up. A stream may be endless, but a document may not.
+struct Limited<'a, R> {
+    source: R,
+    room: &'a Cell<usize>,
 }
 
-impl Documents {
-    pub fn new(feed: Feed) -> Self {
-        Self {
-            feed,
-            is_json: None,
-            text: Vec::new(),
-            line: 1,
-            has_paused: false,
-        }
-    }
-
-    pub fn next(&mut self) -> Result<Option<Document>> {
-        if self.is_json != Some(false) {
-            self.feed.start_document();
-            self.text.clear();
-            // The first line of YAML keeps its indentation.
-            while let Some(&space) = self
-                .feed
-                .fill_buf()?
-                .first()
-                .filter(|byte| byte.is_ascii_whitespace())
-            {
-                self.text.push(space);
-                self.feed.consume(1);
-            }
-            let Some(&first) = self.feed.fill_buf()?.first() else {
-                return Ok(None);
-            };
-            if *self.is_json.get_or_insert(first == b'{' || first == b'[') {
-                return self.json().map(Some);
-            }
-        }
-        self.yaml()
-    }
-
-    pub fn stays_paused(&mut self) -> bool {
-        self.feed.pauses(LONG_PAUSE)
-    }
-
-    fn json(&mut self) -> Result<Document> {
-        let line = self.feed.line;
-        match Value::deserialize(&mut serde_json::Deserializer::from_reader(&mut self.feed)) {
-            Ok(value) => Ok(Document {
-                values: vec![value],
-                line,
-                ending: Ending::Complete,
-            }),
-            Err(error) if error.classify() == Category::Eof => {
-                bail!("line {line}: the last document is cut off")
-            }
-            Err(error) if error.classify() == Category::Io => {
-                Err(std::io::Error::from(error).into())
-            }
-            Err(error) => {
-                bail!(
-                    "line {}: invalid JSON: {}",
-                    line + error.line().saturating_sub(1),
-                    without_position(&error)
-                )
-            }
-        }
-    }
-
-    fn yaml(&mut self) -> Result<Option<Document>> {
-        loop {
-            // kubectl writes `---` before a document, so nothing marks the end of the latest.
-            if !self.has_paused && self.feed.pauses(PAUSE) {
-                self.has_paused = true;
-                if let Ok(Some(document)) = self.parse(self.text.len(), Ending::Paused) {
-                    return Ok(Some(document));
-                }
-            }
-            let start = self.text.len();
-            let has_ended = self.feed.read_until(b'\n', &mut self.text)? == 0;
-            self.has_paused = false;
-            let ending = match &self.text[start..] {
-                _ if has_ended && self.text.ends_with(b"\n") => Ending::AfterLine,
-                _ if has_ended => Ending::InLine,
-                [b'-', b'-', b'-'] | [b'-', b'-', b'-', b' ' | b'\t' | b'\r' | b'\n', ..] => {
-                    Ending::Complete
-                }
-                _ => continue,
-            };
-            let document = self.parse(start, ending)?;
-            self.line += memchr::memchr_iter(b'\n', &self.text[..start]).count();
-            self.text.drain(..start);
-            self.feed.start_document();
-            if document.is_some() || has_ended {
-                return Ok(document);
-            }
-        }
-    }
-
-    /// `None` if it holds only comments.
-    fn parse(&self, length: usize, ending: Ending) -> Result<Option<Document>> {
-        let text = str::from_utf8(&self.text[..length]).map_err(|error| {
-            let line = self.line + memchr::memchr_iter(b'\n', &self.text[..error.valid_up_to()]).count();
-            anyhow!("line {line}: the text is neither UTF-8 nor UTF-16 with a byte-order mark; save it as UTF-8")
-        })?;
-        // kubectl reads YAML 1.1, in which `yes` is true and `0644` is octal.
-        let options = serde_saphyr::options! {
-            legacy_octal_numbers: true,
-            non_finite_float_policy: NonFiniteFloatPolicy::AsString,
-            budget: serde_saphyr::budget! {
-                // A List or a watch event wraps its objects.
-                max_depth: MAX_DEPTH + 2,
-                max_nodes: MAX_DOCUMENT_BYTES / 8,
-                max_events: MAX_DOCUMENT_BYTES / 4,
-                max_recorded_anchor_events: MAX_ANCHORED_VALUES,
-                enforce_alias_anchor_ratio: false,
-            },
-        };
-        let parsed = serde_saphyr::from_multiple_with_options::<Value>(text, options);
-        let mut values = parsed.map_err(|error| self.explain(error.without_snippet(), ending))?;
-        values.retain(|value| !value.is_null());
-        Ok((!values.is_empty()).then_some(Document {
-            values,
-            line: self.line,
-            ending,
-        }))
-    }
-
-    fn explain(&self, error: &YamlError, ending: Ending) -> anyhow::Error {
-        let line = self.line
-            + error
-                .location()
-                .map_or(0, |location| location.line().saturating_sub(1) as usize);
-        match error {
-            YamlError::DuplicateMappingKey { .. } => {
-                anyhow!(
-                    "line {line}: a key is repeated; if another object starts here, put `---` before it"
-                )
-            }
-            // Inside an alias, the breach comes wrapped.
-            _ if matches!(error, YamlError::Budget { .. })
-                || error.to_string().contains("budget breached") =>
-            {
-                anyhow!(
-                    "line {line}: nested deeper than {MAX_DEPTH} levels, or too many values or aliases"
-                )
-            }
-            _ if ending == Ending::InLine => {
-                anyhow!(
-                    "line {line}: the last document is cut off, or is invalid YAML: {}",
-                    without_position(error)
-                )
-            }
-            _ => anyhow!("line {line}: invalid YAML: {}", without_position(error)),
-        }
+impl<R: Read> Read for Limited<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.source.read(buffer)?;
+        let too_large = || io::Error::other(format!("a document is over {MAX_DOCUMENT_MIB} MiB"));
+        self.room
+            .set(self.room.get().checked_sub(length).ok_or_else(too_large)?);
+        Ok(length)
     }
 }
 
-/// A parser counts lines from the start of the document, and may quote a piece of it.
-fn without_position(error: &impl ToString) -> String {
-    let message = error.to_string();
-    let cause = message.split(" at line ").next().unwrap_or_default();
-    let is_quoting = |word: &&str| word.len() > 4 && word.contains(['`', '"', '\'']);
-    cause
-        .split(' ')
-        .take_while(|word| !is_quoting(word))
-        .collect::<Vec<_>>()
-        .join(" ")
+fn yaml_options() -> serde_saphyr::Options {
+    serde_saphyr::options! {
+        // kubectl reads YAML 1.1, in which `0644` is octal.
+        legacy_octal_numbers: true,
+        non_finite_float_policy: NonFiniteFloatPolicy::AsString,
+        budget: serde_saphyr::budget! {
+            max_reader_input_bytes: None,
+            max_documents: usize::MAX,
+            // A List or a watch event wraps its objects.
+            max_depth: MAX_DEPTH + 2,
+            max_nodes: MAX_DOCUMENT_BYTES / 8,
+            max_events: MAX_DOCUMENT_BYTES / 4,
+            max_recorded_anchor_events: MAX_ANCHORED_VALUES,
+            enforce_alias_anchor_ratio: false,
+        },
+    }
+}
+
+fn json_error(error: serde_json::Error) -> anyhow::Error {
+    match error.classify() {
+        Category::Io => io::Error::from(error).into(),
+        Category::Eof => anyhow!("line {}: the last document is cut off", error.line()),
+        Category::Syntax | Category::Data => anyhow!("invalid JSON: {error}"),
+    }
+}
+
+fn yaml_error(error: &YamlError) -> anyhow::Error {
+    let cause = yaml_cause(error);
+    match error.location() {
+        Some(location) => anyhow!("line {}: {cause}", location.line()),
+        None => anyhow!(cause),
+    }
+}
+
+fn yaml_cause(error: &YamlError) -> String {
+    match error {
+        YamlError::AliasError { error, .. } => yaml_cause(error),
+        YamlError::IOError { cause } if cause.kind() == io::ErrorKind::InvalidData => {
+            "the text is neither UTF-8 nor UTF-16 with a byte-order mark; save it as UTF-8".into()
+        }
+        YamlError::IOError { cause } => cause.to_string(),
+        YamlError::DuplicateMappingKey { .. } => {
+            "a key is repeated; if another object starts here, put `---` before it".into()
+        }
+        YamlError::Budget { .. } | YamlError::AliasReplayLimitExceeded { .. } => {
+            format!("nested deeper than {MAX_DEPTH} levels, or too many values or aliases")
+        }
+        // The scanner's messages quote one character at most. The others can quote a value.
+        YamlError::ExternalMessage { msg, .. } => format!("invalid YAML: {msg}"),
+        YamlError::UnknownAnchor { .. } => "invalid YAML: an alias has no anchor".into(),
+        _ => "invalid YAML: a value does not fit its place or its tag".into(),
+    }
 }

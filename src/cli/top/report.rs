@@ -1,181 +1,177 @@
-//! What has been seen so far. This is also the JSON that docs/top.md describes, so fields are only ever added.
+//! What has been seen so far. This is also the JSON that the manual describes, so fields are only
+//! ever added.
 
 use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
+use kube::api::ApiResource;
 use serde::Serialize;
 
-use super::watch::Watch;
-use crate::churn::history::{Fight, History, Writes};
+use super::rows::{Group, KindTotal, Recreated, Row};
+use crate::churn::findings::{State, assess};
+use crate::churn::history::History;
+use crate::churn::observations::Observations;
 use crate::churn::revision::ObjectId;
-use crate::churn::suggest::Suggestion;
-use crate::cli::terminal::shown;
-use crate::compare::Class;
+use crate::churn::suggest::{Suggestion, opt_in_advice, remark_on_fight, remark_on_loop};
+use crate::churn::unstored::Unstored;
+use crate::churn::wording::{count, tenths};
 
-/// Some writers correct an object only every few minutes.
-const FIGHT_MEMORY: Duration = Duration::from_secs(300);
+/// What a watch has to show.
+pub struct Seen<'w> {
+    pub observations: &'w Observations,
+    pub elapsed: Duration,
+    /// How many kinds are being watched.
+    pub kinds: usize,
+    pub resources: Vec<&'w ApiResource>,
+    pub forbidden: BTreeSet<String>,
+    pub skipped: BTreeSet<String>,
+    pub notes: Vec<String>,
+}
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report<'w> {
     pub seconds: f64,
-    pub watched_kinds: usize,
+    watched_kinds: usize,
     pub watched_objects: usize,
+    /// Updates, also to objects that have been deleted since.
     pub writes: u64,
+    /// By kind and manager, the busiest first.
+    pub totals: Vec<KindTotal<'w>>,
+    /// Like objects together, the worst first.
+    pub groups: Vec<Group<'w>>,
     /// Those that were written, the worst first.
     pub objects: Vec<Row<'w>>,
-    forbidden_kinds: Vec<String>,
+    pub recreated: Vec<Recreated<'w>>,
+    /// `None` if the API server's counts could not be used.
+    pub unstored: Option<Vec<Unstored>>,
+    forbidden_kinds: BTreeSet<String>,
+    skipped_kinds: BTreeSet<String>,
     pub notes: Vec<String>,
     pub suggestions: Option<Vec<Suggestion>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum State {
-    Fight,
-    Loop,
-    Active,
-    Quiet,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Row<'w> {
-    pub object: &'w ObjectId,
-    pub state: State,
-    pub writes: u64,
-    pub writes_per_minute: f64,
-    pub held: u64,
-    pub managers: Vec<Manager<'w>>,
-    pub fields: Vec<Field<'w>>,
-    pub fight: Option<&'w Fight>,
-    pub advice: Option<String>,
-    #[serde(skip)]
-    pub history: &'w History,
-}
-
-#[derive(Serialize)]
-pub struct Manager<'w> {
-    pub name: &'w str,
-    writes: u64,
-}
-
-#[derive(Serialize)]
-pub struct Field<'w> {
-    pub path: &'w str,
-    pub writes: u64,
-    class: &'static str,
-    rule: Option<&'w str>,
-}
-
 impl<'w> Report<'w> {
-    pub fn of(watch: &'w Watch, notes: &[String]) -> Self {
-        let now = watch.elapsed();
-        let rows = watch
-            .histories()
-            .filter_map(|history| Some(Row::of(history, history.writes.as_ref()?, now)));
-        let mut objects: Vec<_> = rows.collect();
-        objects.sort_by_key(|row| {
-            (
-                row.state,
-                Reverse(row.writes_per_minute as u64),
-                Reverse(row.writes),
-                row.object,
-            )
-        });
+    pub fn of(seen: &Seen<'w>, notes_on_rules: &[String]) -> Self {
+        let (observations, now) = (seen.observations, seen.elapsed);
+        let mut totals: Vec<_> = observations
+            .totals()
+            .map(|it| KindTotal::of(it, now))
+            .collect();
+        totals.sort_by_key(|it| Reverse((it.writes_per_minute as u64, it.total.writes)));
+        let objects: Vec<_> = assess(observations, now).into_iter().map(Row::of).collect();
+        let recreated = observations.recreated(now);
+        let recreated = recreated.map(|(object, rounds)| Recreated::of(object, rounds, now));
+
+        let mut notes = [notes_on_rules, &seen.notes].concat();
+        if observations.unjudged() > 0 {
+            notes.push(format!(
+                "{} counted but not compared, to save memory or because an object is too large; \
+                 name a kind or a namespace to see more",
+                count(observations.unjudged(), "write")
+            ));
+        }
         Self {
             seconds: tenths(now.as_secs_f64()),
-            watched_kinds: watch.kinds(),
-            watched_objects: watch.histories().count(),
-            writes: watch.writes,
+            watched_kinds: seen.kinds,
+            watched_objects: observations.histories().len(),
+            writes: observations
+                .totals()
+                .map(|total| total.writes - total.created)
+                .sum(),
+            totals,
+            groups: fold(&objects, seen),
             objects,
-            forbidden_kinds: watch.forbidden(),
-            notes: notes.iter().cloned().chain(watch.notes()).collect(),
+            recreated: recreated.collect(),
+            unstored: None,
+            forbidden_kinds: seen.forbidden.clone(),
+            skipped_kinds: seen.skipped.clone(),
+            notes,
             suggestions: None,
         }
     }
 
-    pub fn findings(&self) -> impl Iterator<Item = &Row<'w>> {
-        self.objects
-            .iter()
-            .take_while(|row| row.state <= State::Loop)
-    }
-}
-
-impl<'w> Row<'w> {
-    fn of(history: &'w History, writes: &'w Writes, now: Duration) -> Self {
-        let fights = history
-            .fights()
-            .filter(|fight| now.saturating_sub(fight.last_undo) < FIGHT_MEMORY);
-        let fight = fights.min_by_key(|fight| (fight.is_about_form, &fight.path));
-        let state = match fight {
-            Some(_) => State::Fight,
-            None if writes.pace.is_loop(now) => State::Loop,
-            None if writes.pace.is_active(now) => State::Active,
-            None => State::Quiet,
-        };
-        let mut fields: Vec<_> = writes.fields.iter().collect();
-        fields.sort_by_key(|field| (Reverse(field.writes), Reverse(field.class), &field.path));
-        let advice = (state == State::Loop).then(|| {
-            let mut usual = fields
-                .iter()
-                .take_while(|field| 2 * field.writes >= fields[0].writes);
-            let uncovered = usual.find(|field| field.class == Class::Significant);
-            match (history.latest.exemption, uncovered, fields.first()) {
-                (Some(why), ..) => format!("fixpoint would hold none of this: {why}."),
-                (_, Some(field), _) => match &field.rule {
-                    Some(rule) => format!(
-                        "{} matters by {}, so fix the writer.",
-                        shown(&field.path),
-                        shown(rule)
-                    ),
-                    None => format!(
-                        "no rule covers {}; --suggest offers one if it looks safe.",
-                        shown(&field.path)
-                    ),
-                },
-                (_, _, Some(field)) => {
-                    let fix = field
-                        .fix
-                        .as_ref()
-                        .map(|fix| format!(" To fix the writer, {fix}."))
-                        .unwrap_or_default();
-                    format!(
-                        "mode=nullify holds this by {}.{fix}",
-                        shown(field.rule.as_deref().unwrap_or("its rules"))
-                    )
-                }
-                _ => "only resourceVersion and managedFields move, so fix the writer.".into(),
+    /// Adds the writes that stored nothing, or the reason why they are not known.
+    pub fn add_unstored(&mut self, unstored: Result<Vec<Unstored>, String>) {
+        match unstored {
+            Ok(mut kinds) => {
+                kinds.sort_by_key(|kind| Reverse(kind.unstored));
+                self.notes.push(
+                    "writes that store nothing are counted by one API server; if the cluster has \
+                     several, its counts may be a part of the whole"
+                        .into(),
+                );
+                self.unstored = Some(kinds);
             }
-        });
-        let fields = fields.into_iter().map(|field| Field {
-            path: &field.path,
-            writes: field.writes,
-            class: field.class.as_str(),
-            rule: field.rule.as_deref(),
-        });
-        Self {
-            object: &history.latest.id,
-            state,
-            writes: writes.count,
-            writes_per_minute: tenths(writes.pace.per_minute(now)),
-            held: writes.held,
-            managers: writes
-                .managers
-                .iter()
-                .map(|(name, writes)| Manager {
-                    name,
-                    writes: *writes,
-                })
-                .collect(),
-            fields: fields.collect(),
-            fight,
-            advice: fight.map(Fight::advice).or(advice),
-            history,
+            Err(why) => self
+                .notes
+                .push(format!("writes that store nothing are not counted: {why}")),
         }
     }
+
+    pub fn findings(&self) -> impl Iterator<Item = &Group<'w>> {
+        self.groups
+            .iter()
+            .take_while(|group| group.state.is_finding())
+    }
+
+    pub fn heavy_unstored(&self) -> impl Iterator<Item = &Unstored> {
+        self.unstored.iter().flatten().filter(|kind| kind.heavy)
+    }
+
+    pub fn has_findings(&self) -> bool {
+        self.findings().next().is_some()
+            || !self.recreated.is_empty()
+            || self.heavy_unstored().next().is_some()
+    }
+
+    /// The objects whose writers have not stopped.
+    pub fn ongoing_histories(&self) -> impl Iterator<Item = &'w History> {
+        let ongoing = self.objects.iter().filter(|row| row.state != State::Quiet);
+        ongoing.map(|row| row.assessment.history)
+    }
+
+    /// What these suggestions leave open, and what they need besides to take effect.
+    pub fn remarks(&self, suggestions: &[Suggestion]) -> Vec<String> {
+        let mut remarks = BTreeSet::new();
+        for group in &self.groups {
+            let first = &self.objects[group.first].assessment;
+            let object = &first.history.latest.id;
+            if let Some(fight) = first.fight {
+                remarks.extend(remark_on_fight(object, fight, suggestions));
+            } else if first.state == State::Loop {
+                remarks.extend(remark_on_loop(first, suggestions));
+            }
+            let has_rule = suggestions
+                .iter()
+                .any(|suggestion| suggestion.is_for(object));
+            if has_rule || group.state.is_finding() {
+                remarks.extend(group.opt_in.clone());
+            }
+        }
+        Vec::from_iter(remarks)
+    }
 }
 
-fn tenths(number: f64) -> f64 {
-    (number * 10.0).round() / 10.0
+/// One group for the objects that are alike and in the same state.
+fn fold<'w>(objects: &[Row<'w>], seen: &Seen<'_>) -> Vec<Group<'w>> {
+    let mut groups: Vec<Group<'w>> = Vec::new();
+    let mut positions = HashMap::new();
+    for (index, row) in objects.iter().enumerate() {
+        let key = (row.state, row.assessment.likeness());
+        let position = *positions.entry(key).or_insert(groups.len());
+        if position == groups.len() {
+            groups.push(Group::new(index, row, opt_in(row.object, seen)));
+        }
+        groups[position].add(row);
+    }
+    groups.sort_by_key(|group| (group.state, Reverse(group.writes_per_minute as u64)));
+    groups
+}
+
+fn opt_in(object: &ObjectId, seen: &Seen<'_>) -> Option<String> {
+    let mut resources = seen.resources.iter();
+    let resource = resources.find(|it| it.kind == object.kind && it.group == object.group())?;
+    opt_in_advice(object, &resource.plural)
 }

@@ -5,18 +5,18 @@ use std::io::{self, Write};
 use anstream::{AutoStream, ColorChoice};
 
 use super::report::Report;
-use super::table;
-use crate::cli::terminal::{DIM, fit, paint, shown, width_of};
+use super::table::{self, Layout};
+use crate::cli::terminal::{DIM, fit, paint, shown};
 
-/// The alternate screen, and no wrapping: some characters take two columns.
+/// The alternate screen, without wrapping: a name that is too long for a line is not split.
 const ENTER: &str = "\x1b[?1049h\x1b[?7l";
 const LEAVE: &str = "\x1b[?7h\x1b[?1049l";
 const HOME: &str = "\x1b[H";
 const CLEAR_LINE: &str = "\x1b[2K";
 const CLEAR_BELOW: &str = "\x1b[J";
-/// A taller screen has room for advice on more objects.
-const LINES_FOR_EACH_ADVICE: usize = 10;
+const USUAL_HEIGHT: usize = 24;
 
+/// The terminal is given back when this is dropped.
 pub struct Screen(());
 
 impl Screen {
@@ -24,28 +24,29 @@ impl Screen {
         send(ENTER).map(Self)
     }
 
-    pub fn draw(&self, report: &Report<'_>, has_namespaces: bool) -> io::Result<()> {
-        let width = width_of(io::stdout());
-        let height = terminal_size::terminal_size().map_or(24, |(_, height)| usize::from(height.0));
+    /// Shows as many rows as there is room for.
+    pub fn draw(&self, report: &Report<'_>, layout: Layout) -> io::Result<()> {
+        let size = terminal_size::terminal_size();
+        let height = size.map_or(USUAL_HEIGHT, |(_, height)| usize::from(height.0));
         let notes = report
             .notes
             .iter()
             .map(|note| format!("note: {}", shown(note)));
-        let footer = notes
-            .chain(["Ctrl-C ends with a report.".into()])
-            .map(|line| paint(DIM, fit(&line, width)));
-        let footer = footer.collect::<Vec<_>>().join("\n");
-        let advised = height / LINES_FOR_EACH_ADVICE;
-        let frame = |rows| {
-            format!(
-                "{}\n{footer}",
-                table::render(report, has_namespaces, width, rows, advised)
-            )
-        };
-        let mut frames = (2..=height.min(report.objects.len())).rev().map(frame);
-        let mut frame = frames
-            .find(|frame| frame.lines().count() <= height)
-            .unwrap_or_else(|| frame(1));
+        let notes: String = notes
+            .map(|note| paint(DIM, fit(&note, layout.width)) + "\n")
+            .collect();
+        let footer = paint(DIM, "Ctrl-C ends with a full report.");
+        let mut frame = String::new();
+        for rows in (1..=height).rev() {
+            let layout = Layout {
+                rows: Some(rows),
+                ..layout
+            };
+            frame = format!("{}\n{notes}{footer}", table::render(report, layout));
+            if frame.lines().count() <= height {
+                break;
+            }
+        }
         // Without colours the cursor must still move, so the stream cannot be left to strip all escapes.
         if AutoStream::choice(&io::stdout()) == ColorChoice::Never {
             frame = anstream::adapter::strip_str(&frame).to_string();

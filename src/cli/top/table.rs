@@ -1,35 +1,60 @@
 //! The report for people.
 
-use anstyle::Style;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::report::{Report, Row, State};
-use crate::cli::terminal::{BOLD, DIM, PLAIN, RED, YELLOW, count, fit, length, paint, shown, wrap};
+use super::args::Args;
+use super::report::Report;
+use super::rows::{Group, Recreated, Row};
+use crate::churn::findings::State;
+use crate::churn::wording::first_and_more;
+use crate::cli::terminal::{DIM, PLAIN, RED, Table, YELLOW, count, length, shown, wrap};
 
-const HEADINGS: [&str; 7] = [
-    "STATE",
-    "NAMESPACE",
-    "OBJECT",
-    "WRITES/MIN",
-    "HELD",
-    "MANAGER",
-    "FIELDS",
-];
-const NAMESPACE: usize = 1;
-const NUMBERS: [usize; 2] = [3, 4];
-const FIELDS: usize = 6;
-const MIN_FIELD_COLUMN: usize = 19;
-const GAP: &str = "  ";
+const MAX_TOTALS: usize = 10;
+/// Findings are all shown. This many other rows follow them.
+const CALM_ROWS: usize = 20;
+/// On a narrower terminal, an object's manager goes below its fields.
+const WIDE: usize = 110;
 /// Further fields are named only while the list stays this short.
 const MAX_FIELD_LIST: usize = 32;
+const NOTHING: &str = "-";
 
-/// A summary, the first `rows` objects, and advice on the first `advised` of them.
-pub fn render(
-    report: &Report<'_>,
-    has_namespaces: bool,
-    width: usize,
-    rows: usize,
-    advised: usize,
-) -> String {
+/// How much room there is.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    pub width: usize,
+    /// The most rows of objects on a live screen. The other parts shrink with it.
+    pub rows: Option<usize>,
+    pub shows_namespaces: bool,
+}
+
+impl Layout {
+    pub fn whole(width: usize, args: &Args) -> Self {
+        Self {
+            width,
+            rows: None,
+            shows_namespaces: args.all_namespaces,
+        }
+    }
+
+    /// The most entries in each part besides the objects.
+    fn others(self) -> usize {
+        self.rows.map_or(usize::MAX, |rows| rows.div_ceil(3))
+    }
+}
+
+pub fn render(report: &Report<'_>, layout: Layout) -> String {
+    let mut parts = vec![
+        wrap(&summary(report), layout.width, ""),
+        totals(report, layout),
+        objects(report, layout),
+        unstored(report, layout),
+        advice(report, layout),
+    ];
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n")
+}
+
+fn summary(report: &Report<'_>) -> String {
     let in_state = |state| {
         report
             .objects
@@ -37,178 +62,226 @@ pub fn render(
             .filter(|row| row.state == state)
             .count()
     };
-    let summary = format!(
-        "{}, {}: {} to {} of {} in {:#}",
+    let mut findings = vec![
         count(in_state(State::Loop), "loop"),
         count(in_state(State::Fight), "fight"),
+    ];
+    if !report.recreated.is_empty() {
+        findings.push(format!("{} recreated", report.recreated.len()));
+    }
+    let heavy = report.heavy_unstored().count();
+    if heavy > 0 {
+        findings.push(format!("{} written in vain", count(heavy, "kind")));
+    }
+    format!(
+        "{}: {} to {} of {} in {:#}",
+        findings.join(", "),
         count(report.writes, "write"),
         report.objects.len(),
         count(report.watched_objects, "object"),
         jiff::SignedDuration::from_secs(report.seconds.round() as i64),
-    );
-    let mut text = wrap(&summary, width, "");
-    if report.objects.is_empty() {
-        return text;
-    }
-    let rows = &report.objects[..rows.min(report.objects.len())];
-    let lines: Vec<_> = [(HEADINGS.map(String::from), BOLD)]
-        .into_iter()
-        .chain(rows.iter().map(cells))
-        .collect();
-    let columns: Vec<_> = (0..FIELDS)
-        .filter(|column| has_namespaces || *column != NAMESPACE)
-        .collect();
-    let widest = |column: usize| {
-        lines
-            .iter()
-            .map(|(cells, _)| length(&cells[column]))
-            .max()
-            .unwrap_or(0)
-    };
-    let mut widths: Vec<_> = columns.iter().map(|column| widest(*column)).collect();
-    let used = |widths: &[usize]| widths.iter().sum::<usize>() + GAP.len() * (widths.len() - 1);
-    while used(&widths) > width {
-        widths
-            .iter_mut()
-            .max()
-            .into_iter()
-            .for_each(|widest| *widest -= 1);
-    }
-    // People copy names, so the fields move to a second line before a name is cut.
-    let room = width.saturating_sub(used(&widths) + GAP.len());
-    let (is_stacked, indent) = (
-        room < MIN_FIELD_COLUMN.min(widest(FIELDS)),
-        widths[0] + 2 * GAP.len(),
-    );
-    text.push('\n');
-    for (index, (cells, style)) in lines.iter().enumerate() {
-        let style_at = |column| {
-            if index == 0 || column == 0 || *style == DIM {
-                *style
-            } else {
-                PLAIN
-            }
-        };
-        let painted = columns.iter().zip(&widths).map(|(&column, &width)| {
-            let cell = fit(&cells[column], width);
-            let cell = if NUMBERS.contains(&column) {
-                format!("{cell:>width$}")
-            } else {
-                format!("{cell:width$}")
-            };
-            paint(style_at(column), cell)
-        });
-        text += &painted.collect::<Vec<_>>().join(GAP);
-        text += &match is_stacked {
-            true if index == 0 => "\n".into(),
-            true => format!(
-                "\n{:indent$}{}\n",
-                "",
-                paint(style_at(FIELDS), tail(&cells[FIELDS], width - indent))
-            ),
-            false => format!(
-                "{GAP}{}\n",
-                paint(style_at(FIELDS), tail(&cells[FIELDS], room))
-            ),
-        };
-    }
-    if let more @ 1.. = report.objects.len() - rows.len() {
-        text += &format!("and {more} more; -o json lists all\n");
-    }
-    text + &advice(report, width, advised)
-}
-
-/// A path tells most at its end.
-fn tail(text: &str, width: usize) -> String {
-    match length(text).checked_sub(width) {
-        Some(excess @ 1..) => ['…']
-            .into_iter()
-            .chain(text.chars().skip(excess + 1))
-            .collect(),
-        _ => text.into(),
-    }
-}
-
-/// A hundred objects of one controller need its advice once.
-fn advice(report: &Report<'_>, width: usize, most: usize) -> String {
-    let mut groups: Vec<(&Row<'_>, usize)> = Vec::new();
-    for row in report.findings() {
-        match groups.iter().position(|(first, _)| {
-            first.advice == row.advice && first.object.kind == row.object.kind
-        }) {
-            Some(index) => groups[index].1 += 1,
-            None if groups.len() < most => groups.push((row, 0)),
-            None => {}
-        }
-    }
-    let lines = groups.iter().map(|(row, others)| {
-        let others = if *others > 0 {
-            format!(" and {others} more")
-        } else {
-            String::new()
-        };
-        wrap(
-            &format!(
-                "{}{others}: {}",
-                row.object.short(),
-                row.advice.as_deref().unwrap_or_default()
-            ),
-            width,
-            "  ",
-        )
-    });
-    lines.fold(
-        if groups.is_empty() { "" } else { "\n" }.to_owned(),
-        |text, line| text + &line,
     )
 }
 
-fn cells(row: &Row<'_>) -> ([String; HEADINGS.len()], Style) {
-    let (state, style) = match row.state {
-        State::Fight => ("fight", RED),
-        State::Loop => ("loop", YELLOW.bold()),
-        State::Active => ("active", PLAIN),
-        State::Quiet => ("quiet", DIM),
-    };
-    let managers = match row.fight {
-        Some(fight) => format!(
-            "{} vs {}",
-            shown(&fight.managers[0]),
-            shown(&fight.managers[1])
-        ),
-        None => list(row.managers.iter().map(|manager| manager.name), 0),
-    };
-    let fought_over = row.fight.map(|fight| &*fight.path);
-    let others = row
-        .fields
-        .iter()
-        .map(|field| field.path)
-        .filter(|path| Some(*path) != fought_over);
-    let cells = [
-        state.into(),
-        if row.object.namespace.is_empty() {
-            "-".into()
+fn totals(report: &Report<'_>, layout: Layout) -> String {
+    if report.totals.is_empty() {
+        return String::new();
+    }
+    let numbers = ["WRITES/MIN", "NEEDLESS", "HELD"];
+    let mut table =
+        Table::new(&[&["KIND", "MANAGER"], &numbers[..]].concat()).with_numbers(&numbers);
+    let most = MAX_TOTALS.min(layout.others());
+    for row in report.totals.iter().take(most) {
+        let total = row.total;
+        let cells = vec![
+            shown(&total.kind),
+            shown(total.manager.as_deref().unwrap_or(NOTHING)),
+            format!("{:.0}", row.writes_per_minute),
+            percent(total.needless, total.writes),
+            percent(total.held, total.writes),
+        ];
+        table.add_row(PLAIN, cells);
+    }
+    table.render(layout.width) + &the_rest(report.totals.len(), most)
+}
+
+/// The cells of one row of objects.
+struct Cells {
+    state: &'static str,
+    namespace: String,
+    object: String,
+    per_minute: f64,
+    held: String,
+    managers: String,
+    fields: String,
+}
+
+fn objects(report: &Report<'_>, layout: Layout) -> String {
+    let row_of = |group: &Group<'_>| Cells::of_group(group, &report.objects[group.first]);
+    let mut rows: Vec<_> = report.findings().map(row_of).collect();
+    let calm = report.groups[rows.len()..].iter().map(row_of);
+    rows.extend(recreated_alike(report).map(|alike| Cells::of_recreated(&alike)));
+    let most = layout.rows.unwrap_or(rows.len() + CALM_ROWS);
+    rows.extend(calm);
+    if rows.is_empty() {
+        return String::new();
+    }
+
+    let mut headings = vec!["STATE"];
+    headings.extend(layout.shows_namespaces.then_some("NAMESPACE"));
+    headings.extend(["OBJECT", "WRITES/MIN", "HELD"]);
+    headings.extend((layout.width >= WIDE).then_some("MANAGER"));
+    headings.push("FIELDS");
+    let mut table = Table::new(&headings).with_numbers(&["WRITES/MIN", "HELD"]);
+    let rest = the_rest(rows.len(), most);
+    for row in rows.into_iter().take(most) {
+        let style = match row.state {
+            "fight" => RED,
+            "active" => PLAIN,
+            "quiet" => DIM,
+            _ => YELLOW,
+        };
+        table.add_row(style, row.arrange(layout));
+    }
+    table.render(layout.width) + &rest
+}
+
+impl Cells {
+    fn of_group(group: &Group<'_>, first: &Row<'_>) -> Self {
+        let fought_over = first.fight.map(|fight| &*fight.path);
+        let fields = first.fields.iter().map(|field| field.path);
+        let fields = fought_over
+            .into_iter()
+            .chain(fields.filter(|path| Some(*path) != fought_over));
+        let managers = match first.fight.map(|fight| &fight.managers) {
+            Some([one, other]) => format!("{} vs {}", shown(one), shown(other)),
+            None => list(first.managers.iter().map(|manager| &*manager.name), 0),
+        };
+        Self {
+            state: match group.state {
+                State::Fight => "fight",
+                State::Loop => "loop",
+                State::Active => "active",
+                State::Quiet => "quiet",
+            },
+            namespace: with_others(&first.object.namespace, group.namespaces.len()),
+            object: with_others(&first.object.short(), group.objects),
+            per_minute: group.writes_per_minute,
+            held: percent(group.held, group.writes),
+            managers,
+            fields: list(fields, MAX_FIELD_LIST),
+        }
+    }
+
+    fn of_recreated(alike: &[&Recreated<'_>]) -> Self {
+        let namespaces: BTreeSet<_> = alike.iter().map(|it| &it.object.namespace).collect();
+        Self {
+            state: "recreated",
+            namespace: with_others(&alike[0].object.namespace, namespaces.len()),
+            object: with_others(&alike[0].object.short(), alike.len()),
+            // Each round is a deletion and a creation.
+            per_minute: alike.iter().map(|it| 2.0 * it.times_per_minute).sum(),
+            held: NOTHING.into(),
+            managers: shown(alike[0].manager.unwrap_or(NOTHING)),
+            fields: NOTHING.into(),
+        }
+    }
+
+    fn arrange(self, layout: Layout) -> Vec<String> {
+        let mut cells = vec![self.state.to_owned()];
+        cells.extend(layout.shows_namespaces.then_some(self.namespace));
+        cells.extend([self.object, format!("{:.0}", self.per_minute), self.held]);
+        if layout.width >= WIDE {
+            cells.extend([self.managers, self.fields]);
         } else {
-            shown(&row.object.namespace)
-        },
-        row.object.short(),
-        format!("{:.0}", row.writes_per_minute),
-        format!("{}%", row.held * 100 / row.writes.max(1)),
-        managers,
-        list(fought_over.into_iter().chain(others), MAX_FIELD_LIST),
-    ];
-    (cells, style)
+            cells.push(format!("{}\nby {}", self.fields, self.managers));
+        }
+        cells
+    }
+}
+
+/// The recreated objects, by kind and manager.
+fn recreated_alike<'r, 'w>(report: &'r Report<'w>) -> impl Iterator<Item = Vec<&'r Recreated<'w>>> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for recreated in &report.recreated {
+        groups
+            .entry((&recreated.object.kind, recreated.manager))
+            .or_default()
+            .push(recreated);
+    }
+    groups.into_values()
+}
+
+fn unstored(report: &Report<'_>, layout: Layout) -> String {
+    let Some(kinds) = report.unstored.as_ref().filter(|kinds| !kinds.is_empty()) else {
+        return String::new();
+    };
+    let headings = ["KIND", "STORED NOTHING/MIN", "OF ITS UPDATES", "FAILED"];
+    let mut table = Table::new(&headings).with_numbers(&headings[1..]);
+    for kind in kinds {
+        let cells = vec![
+            shown(&kind.kind),
+            format!("{:.0}", kind.unstored_per_minute),
+            percent(kind.unstored, kind.requests),
+            percent(kind.failed, kind.requests),
+        ];
+        table.add_row(if kind.heavy { YELLOW } else { PLAIN }, cells);
+    }
+    table.render(layout.width)
+}
+
+fn advice(report: &Report<'_>, layout: Layout) -> String {
+    let mut lines = Vec::new();
+    for group in report.findings() {
+        let first = &report.objects[group.first];
+        let objects = first_and_more(&first.object.short(), group.objects);
+        let sentences: Vec<_> = first.advice.iter().chain(&group.opt_in).cloned().collect();
+        lines.push(format!("{objects}: {}", sentences.join(" ")));
+    }
+    for alike in recreated_alike(report) {
+        lines.push(format!(
+            "{}: deleted and created over and over. No rule can stop this: fix whatever deletes it.",
+            first_and_more(&alike[0].object.short(), alike.len())
+        ));
+    }
+    for kind in report.heavy_unstored() {
+        lines.push(format!(
+            "{}: most updates store nothing, but each costs the API server a request. The writer \
+             should compare before it writes; the audit log names it.",
+            shown(&kind.kind)
+        ));
+    }
+    let shown_lines = lines.iter().take(layout.others());
+    shown_lines
+        .map(|line| wrap(line, layout.width, "  "))
+        .collect()
+}
+
+fn percent(part: u64, whole: u64) -> String {
+    format!("{}%", part * 100 / whole.max(1))
+}
+
+fn the_rest(rows: usize, shown_rows: usize) -> String {
+    match rows.saturating_sub(shown_rows) {
+        0 => String::new(),
+        more => format!("and {more} more; -o json lists all\n"),
+    }
+}
+
+/// Such as `web +3`, for four in all.
+fn with_others(first: &str, total: usize) -> String {
+    match total {
+        _ if first.is_empty() => NOTHING.into(),
+        0 | 1 => shown(first),
+        _ => format!("{} +{}", shown(first), total - 1),
+    }
 }
 
 /// The first name, those that fit after it, and the number of the rest.
 fn list<'a>(names: impl Iterator<Item = &'a str>, room: usize) -> String {
-    let mut names = names.map(shown).peekable();
-    let mut text = names.next().unwrap_or_else(|| "-".into());
-    while let Some(name) = names.next_if(|name| length(&text) + 2 + length(name) <= room) {
-        text = format!("{text}, {name}");
-    }
-    match names.count() {
-        0 => text,
-        rest => format!("{text} +{rest}"),
-    }
+    let names: Vec<_> = names.collect();
+    let mut counts = (2..=names.len()).rev();
+    let fitting = counts.find(|count| length(&names[..*count].join(", ")) <= room);
+    let fitting = fitting.unwrap_or(1).min(names.len());
+    with_others(&names[..fitting].join(", "), names.len() - fitting + 1)
 }

@@ -2,82 +2,111 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use kube::Client;
-use kube::api::{Api, ApiResource, DynamicObject};
-use kube::discovery::{Discovery, Scope, verbs};
+use kube::api::{Api, DynamicObject, ListParams};
 use kube::runtime::watcher::Config;
 
-use super::Args;
-use crate::client::KnownKind;
+use super::args::Args;
+use crate::client::{KnownKind, answer};
 use crate::names::never_reviewed;
 
 /// Every kind lists at once, and a page takes ten times its size while it is read.
 const PAGE_SIZE: u32 = 100;
+/// More Pods or Nodes than this are watched only on request: listing them burdens the API server.
+pub const MAX_PODS_OR_NODES: i64 = 5000;
 
+/// One watch.
 pub struct Target {
-    pub resource: ApiResource,
+    pub kind: KnownKind,
+    /// Set if only one object is wanted.
+    pub name: Option<String>,
     pub api: Api<DynamicObject>,
     pub config: Config,
 }
 
-pub async fn resolve(client: &Client, args: &Args) -> Result<Vec<Target>> {
+/// The watches, and the kinds that were left out although the user named none.
+#[derive(Default)]
+pub struct Targets {
+    pub watched: Vec<Target>,
+    pub never_reviewed: Vec<KnownKind>,
+    pub too_many: Vec<KnownKind>,
+}
+
+pub async fn resolve(client: &Client, args: &Args) -> Result<Targets> {
     let namespace = args
         .namespace
         .as_deref()
         .unwrap_or(client.default_namespace());
-    if !namespace
-        .bytes()
-        .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
-    {
-        bail!("{namespace:?} is not the name of a namespace");
+    let namespace = Some(namespace).filter(|_| !args.all_namespaces);
+    if let Some(namespace) = namespace {
+        _ = namespace;
     }
-    let target = |resource: ApiResource, is_cluster_scoped: bool, name: Option<&str>| {
-        let api = match is_cluster_scoped || args.all_namespaces {
-            true => Api::all_with(client.clone(), &resource),
-            false => Api::namespaced_with(client.clone(), namespace, &resource),
-        };
-        let field_selector = name.map(|name| format!("metadata.name={name}"));
-        let config = Config {
+    let target = |kind: KnownKind, name: Option<&str>| Target {
+        api: kind.api(client, namespace),
+        config: Config {
             label_selector: args.selector.clone(),
-            field_selector,
+            field_selector: name.map(|name| format!("metadata.name={name}")),
+            page_size: Some(PAGE_SIZE),
             ..Config::default()
-        };
-        Target {
-            resource,
-            api,
-            config: config.page_size(PAGE_SIZE),
-        }
+        },
+        name: name.map(String::from),
+        kind,
     };
-    if args.kinds.is_empty() {
-        let discovery = Discovery::new(client.clone()).run_aggregated().await;
-        let discovery = discovery.context("cannot list the cluster's kinds")?;
-        let watched = (discovery
-            .groups()
-            .flat_map(|group| group.resources_by_stability()))
-        .filter(|(kind, can)| {
-            can.supports_operation(verbs::WATCH) && !never_reviewed(&kind.group, &kind.kind)
-        })
-        .filter(|(_, can)| args.all_namespaces || can.scope == Scope::Namespaced);
-        return Ok(watched
-            .map(|(kind, can)| target(kind, can.scope == Scope::Cluster, None))
-            .collect());
+    let served = KnownKind::served(client).await?;
+    let mut targets = Targets::default();
+    if !args.kinds.is_empty() {
+        let named = named(&args.kinds, &served)?.into_iter();
+        targets
+            .watched
+            .extend(named.map(|(kind, name)| target(kind, name)));
+        return Ok(targets);
     }
-    let (served, mut named) = (KnownKind::served(client).await?, BTreeMap::new());
-    for typed in &args.kinds {
-        let (kind, name) = typed
-            .split_once('/')
-            .map_or((&**typed, None), |(kind, name)| (kind, Some(name)));
-        let kind = KnownKind::find(kind, &served)?.with_context(|| {
-            format!("the cluster has no kind {kind:?}; `kubectl api-resources` lists them")
+    for kind in KnownKind::preferred(&served) {
+        if !kind.supports("watch") || (kind.is_cluster_scoped && namespace.is_some()) {
+            continue;
+        }
+        let resource = &kind.resource;
+        let is_pod_or_node = resource.group.is_empty() && matches!(&*resource.kind, "Pod" | "Node");
+        if is_pod_or_node && has_too_many(kind.api(client, namespace)).await {
+            targets.too_many.push(kind);
+        } else if !is_pod_or_node && never_reviewed(&resource.group, &resource.kind) {
+            targets.never_reviewed.push(kind);
+        } else {
+            targets.watched.push(target(kind, None));
+        }
+    }
+    Ok(targets)
+}
+
+/// The kind that each argument means, and the name in it. An object that two name is watched once.
+fn named<'a>(
+    arguments: &'a [String],
+    served: &[KnownKind],
+) -> Result<Vec<(KnownKind, Option<&'a str>)>> {
+    let mut named = BTreeMap::new();
+    for argument in arguments {
+        let (typed, name) = match argument.split_once('/') {
+            Some((typed, name)) => (typed, Some(name)),
+            None => (argument.as_str(), None),
+        };
+        let kind = KnownKind::find(typed, served)?.with_context(|| {
+            format!("the cluster has no kind {typed:?}; `kubectl api-resources` lists them")
         })?;
         named.insert((kind.name(), name), kind);
     }
-    // An object that two arguments name is still watched once.
-    let distinct = named
-        .iter()
-        .filter(|((kind, name), _)| name.is_none() || !named.contains_key(&(kind.clone(), None)));
-    Ok(distinct
-        .map(|((_, name), kind)| target(kind.resource.clone(), kind.is_cluster_scoped, *name))
-        .collect())
+    let mut distinct = Vec::new();
+    for ((kind_name, name), kind) in &named {
+        if name.is_none() || !named.contains_key(&(kind_name.clone(), None)) {
+            distinct.push((kind.clone(), *name));
+        }
+    }
+    Ok(distinct)
+}
+
+/// The API server counts the rest of a list that has no selector. If it fails, the watch will too,
+/// and says why.
+async fn has_too_many(api: Api<DynamicObject>) -> bool {
+    let first = answer(api.list_metadata(&ListParams::default().limit(1))).await;
+    first.is_ok_and(|first| first.metadata.remaining_item_count >= Some(MAX_PODS_OR_NODES))
 }

@@ -1,28 +1,32 @@
-//! Follows every target, and keeps a history for each object that exists.
+//! Follows every target, and hands what it sees to the analysis.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use futures::stream::{AbortHandle, BoxStream, SelectAll, StreamExt, abortable};
 use kube::api::{ApiResource, DynamicObject, TypeMeta};
-use kube::runtime::WatchStreamExt;
-use kube::runtime::watcher::{self, Error, Event};
+use kube::runtime::watcher::Event;
 
-use super::targets::Target;
-use crate::churn::history::History;
-use crate::churn::revision::Revision;
+use super::report::Seen;
+use super::targets::{MAX_PODS_OR_NODES, Targets};
+use crate::churn::observations::{Keep, Observations, Observed};
+use crate::churn::revision::{ObjectId, Revision};
 use crate::cli::terminal::count;
-use crate::client::one_line;
+use crate::client::{self, Failure, KnownKind};
 use crate::names::with_group;
 use crate::rules::Rulebook;
 
-/// The index of a target, and its news.
-type News = (usize, watcher::Result<Event<DynamicObject>>);
-/// A namespace and a name.
-type Key = (String, String);
+/// One kind that does not answer must not keep the others waiting for longer than this.
+const LIST_PATIENCE: Duration = Duration::from_secs(30);
 
-#[derive(PartialEq)]
+/// An event, and the index of the feed that it came from.
+struct News {
+    feed: usize,
+    event: Result<Event<DynamicObject>, Failure>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
 enum Phase {
     Listing,
     Watching,
@@ -31,251 +35,251 @@ enum Phase {
     Unserved,
 }
 
-struct Kind {
+/// The state of one target's watch.
+struct Feed {
     resource: ApiResource,
+    name: Option<String>,
     phase: Phase,
-    objects: BTreeMap<Key, History>,
     /// During a list, the objects that it has not mentioned yet.
-    unlisted: BTreeSet<Key>,
+    unlisted: BTreeSet<ObjectId>,
+    /// The updates and deletions since counting began, wakes included.
+    events: u64,
     has_failed: bool,
     abort: AbortHandle,
 }
 
-pub struct Watch {
-    kinds: Vec<Kind>,
+pub struct Watch<'r> {
+    rulebook: &'r Rulebook,
+    observations: Observations,
+    feeds: Vec<Feed>,
     news: SelectAll<BoxStream<'static, News>>,
-    keeps_samples: bool,
+    never_reviewed: Vec<KnownKind>,
+    too_many: Vec<KnownKind>,
+    /// When counting began.
     started: Option<Instant>,
-    /// Of objects that have been deleted since, too.
-    pub writes: u64,
-    pub errors: u64,
+    errors: u64,
     last_error: String,
 }
 
-impl Watch {
-    pub fn start(targets: Vec<Target>, keeps_samples: bool) -> Self {
-        let (mut kinds, mut news) = (Vec::new(), SelectAll::new());
-        for (
-            index,
-            Target {
-                resource,
-                api,
-                config,
-            },
-        ) in targets.into_iter().enumerate()
+impl<'r> Watch<'r> {
+    /// Lists everything. Counting begins only then, so that no kind has a head start.
+    pub async fn list(targets: Targets, rulebook: &'r Rulebook, keep: Keep) -> Result<Self> {
+        let mut watch = Self::new(targets, rulebook, keep);
+        let mut last_listed = tokio::time::Instant::now();
+        while watch
+            .feeds
+            .iter()
+            .any(|feed| feed.phase == Phase::Listing && !feed.has_failed)
         {
-            let (events, abort) = abortable(watcher::watcher(api, config).default_backoff());
-            news.push(events.map(move |event| (index, event)).boxed());
-            let (objects, unlisted) = Default::default();
-            kinds.push(Kind {
-                resource,
+            let next = tokio::time::timeout_at(last_listed + LIST_PATIENCE, watch.news.next());
+            let Ok(Some(news)) = next.await else {
+                break;
+            };
+            if matches!(news.event, Ok(Event::InitApply(_))) {
+                last_listed = tokio::time::Instant::now();
+            }
+            watch.take(news)?;
+        }
+        watch.started = Some(Instant::now());
+        if watch.in_phase(Phase::Watching).next().is_none() {
+            bail!("cannot watch anything: {}", watch.notes().join("; "));
+        }
+        Ok(watch)
+    }
+
+    fn new(targets: Targets, rulebook: &'r Rulebook, keep: Keep) -> Self {
+        let mut feeds = Vec::new();
+        let mut news = SelectAll::new();
+        for (feed, target) in targets.watched.into_iter().enumerate() {
+            let (events, abort) = abortable(client::watch(target.api, target.config));
+            news.push(events.map(move |event| News { feed, event }).boxed());
+            feeds.push(Feed {
+                resource: target.kind.resource,
+                name: target.name,
                 phase: Phase::Listing,
-                objects,
-                unlisted,
+                unlisted: BTreeSet::new(),
+                events: 0,
                 has_failed: false,
                 abort,
             });
         }
         Self {
-            kinds,
+            rulebook,
+            observations: Observations::new(keep),
+            feeds,
             news,
-            keeps_samples,
+            never_reviewed: targets.never_reviewed,
+            too_many: targets.too_many,
             started: None,
-            writes: 0,
             errors: 0,
             last_error: String::new(),
         }
     }
 
-    pub async fn next(&mut self) -> News {
-        match self.news.next().await {
-            Some(news) => news,
-            None => std::future::pending().await,
+    /// Takes events until `end` is ready.
+    pub async fn follow_until<T>(&mut self, end: impl Future<Output = T>) -> Result<T> {
+        tokio::pin!(end);
+        loop {
+            tokio::select! {
+                output = &mut end => return Ok(output),
+                Some(news) = self.news.next() => self.take(news)?,
+            }
         }
     }
 
-    pub fn has_listed(&self) -> bool {
-        self.kinds
-            .iter()
-            .all(|kind| kind.phase != Phase::Listing || kind.has_failed)
+    pub fn has_failed(&self) -> bool {
+        self.errors > 0
     }
 
-    /// Until now, the kinds that listed first had a head start.
-    pub fn start_counting(&mut self) -> Result<()> {
-        self.started = Some(Instant::now());
-        if self.kinds() == 0 {
-            bail!("cannot watch anything: {}", self.notes().join("; "));
+    /// For each kind that was watched whole and without a gap, the events that it had.
+    pub fn events(&self) -> impl Iterator<Item = (&ApiResource, u64)> {
+        let feeds = self.in_phase(Phase::Watching);
+        let whole = feeds.filter(|feed| feed.name.is_none() && !feed.has_failed);
+        whole.map(|feed| (&feed.resource, feed.events))
+    }
+
+    pub fn seen(&self) -> Seen<'_> {
+        let skipped = self.never_reviewed.iter().chain(&self.too_many);
+        Seen {
+            observations: &self.observations,
+            elapsed: self
+                .started
+                .map(|started| started.elapsed())
+                .unwrap_or_default(),
+            kinds: self.in_phase(Phase::Watching).count(),
+            resources: self.feeds.iter().map(|feed| &feed.resource).collect(),
+            forbidden: self.names_in(Phase::Forbidden),
+            skipped: skipped.map(|kind| name_of(&kind.resource)).collect(),
+            notes: self.notes(),
         }
-        Ok(())
     }
 
-    pub fn elapsed(&self) -> Duration {
-        self.started
-            .map(|started| started.elapsed())
-            .unwrap_or_default()
+    fn in_phase(&self, phase: Phase) -> impl Iterator<Item = &Feed> {
+        self.feeds.iter().filter(move |feed| feed.phase == phase)
     }
 
-    pub fn kinds(&self) -> usize {
-        self.kinds
-            .iter()
-            .filter(|kind| kind.phase == Phase::Watching)
-            .count()
+    fn names_in(&self, phase: Phase) -> BTreeSet<String> {
+        self.in_phase(phase)
+            .map(|feed| name_of(&feed.resource))
+            .collect()
     }
 
-    pub fn histories(&self) -> impl Iterator<Item = &History> {
-        self.kinds.iter().flat_map(|kind| kind.objects.values())
-    }
-
-    pub fn forbidden(&self) -> Vec<String> {
-        self.names_in(Phase::Forbidden)
-    }
-
-    fn names_in(&self, phase: Phase) -> Vec<String> {
-        let names = self
-            .kinds
-            .iter()
-            .filter(|kind| kind.phase == phase)
-            .map(Kind::name);
-        names.collect::<BTreeSet<_>>().into_iter().collect()
-    }
-
-    pub fn notes(&self) -> Vec<String> {
-        let phases = [
-            (Phase::Forbidden, "skipped, because you may not watch them"),
+    /// What the report leaves out, and why.
+    fn notes(&self) -> Vec<String> {
+        let kinds = |kinds: &[KnownKind]| kinds.iter().map(|it| it.resource.kind.clone()).collect();
+        let too_many =
+            format!("skipped unless you name them, as there are over {MAX_PODS_OR_NODES}");
+        let left_out = [
             (
-                Phase::Unserved,
-                "skipped, because the cluster offers no watch for them",
+                "skipped, because you may not watch them",
+                self.names_in(Phase::Forbidden),
             ),
-            (Phase::Listing, "not listed yet"),
+            (
+                "skipped, because the cluster offers no watch for them",
+                self.names_in(Phase::Unserved),
+            ),
+            ("not listed yet", self.names_in(Phase::Listing)),
+            (&too_many, kinds(&self.too_many)),
+            (
+                "skipped unless you name them, as the webhook never sees them",
+                kinds(&self.never_reviewed),
+            ),
         ];
-        let named = phases
-            .into_iter()
-            .map(|(phase, why)| (self.names_in(phase), why));
-        let notes = named
-            .filter(|(names, _)| !names.is_empty())
-            .map(|(names, why)| format!("{why}: {}", names.join(", ")));
-        let errors = (self.errors > 0).then(|| {
-            format!(
-                "{}, so writes may be missing; the last: {}",
-                count(self.errors, "watch error"),
-                self.last_error
-            )
-        });
-        notes.chain(errors).collect()
+        let mut notes = Vec::new();
+        if self.has_failed() {
+            let (errors, last) = (count(self.errors, "watch error"), &self.last_error);
+            notes.push(format!(
+                "{errors}, so writes may be missing; the last: {last}"
+            ));
+        }
+        for (why, names) in left_out.into_iter().filter(|(_, names)| !names.is_empty()) {
+            notes.push(format!("{why}: {}", Vec::from_iter(names).join(", ")));
+        }
+        notes
     }
 
-    pub fn take(&mut self, (index, event): News, rulebook: &Rulebook) -> Result<()> {
+    fn take(&mut self, news: News) -> Result<()> {
         let now = self.started.map(|started| started.elapsed());
-        let kind = &mut self.kinds[index];
-        let event = match event {
-            Ok(event) => event,
-            Err(error) => return self.fail(index, error),
-        };
-        match event {
-            Event::Init => kind.unlisted = kind.objects.keys().cloned().collect(),
-            Event::InitDone => {
-                std::mem::take(&mut kind.unlisted)
-                    .iter()
-                    .for_each(|key| _ = kind.objects.remove(key));
-                kind.phase = Phase::Watching;
+        let (feed, observations) = (&mut self.feeds[news.feed], &mut self.observations);
+        match (news.event, now) {
+            (Err(failure), _) => return self.fail(news.feed, &failure),
+            (Ok(Event::Init), _) => feed.unlisted = feed.objects_in(observations),
+            (Ok(Event::InitDone), _) => {
+                feed.forget_unlisted(observations);
+                feed.phase = Phase::Watching;
             }
-            Event::Delete(object) => _ = kind.objects.remove(&key_of(&object)),
-            Event::InitApply(object) => _ = kind.see(object, None, rulebook, false),
-            Event::Apply(object) => {
-                self.writes += u64::from(kind.see(object, now, rulebook, self.keeps_samples))
+            (Ok(Event::InitApply(object)), _) | (Ok(Event::Apply(object)), None) => {
+                let revision = feed.revision_of(object)?;
+                feed.unlisted.remove(&revision.id);
+                observations.listed(revision);
+            }
+            (Ok(Event::Apply(object)), Some(now)) => {
+                let observed = observations.observe(feed.revision_of(object)?, self.rulebook, now);
+                feed.events += u64::from(matches!(observed, Observed::Write(_)));
+            }
+            (Ok(Event::Delete(object)), now) => {
+                // An update that removes the last finalizer shows only as a deletion.
+                feed.events += u64::from(now.is_some());
+                observations.deleted(&feed.revision_of(object)?, now.unwrap_or_default());
             }
         }
         Ok(())
     }
 
-    fn fail(&mut self, index: usize, error: Error) -> Result<()> {
-        let kind = &mut self.kinds[index];
-        let cause = match error {
-            Error::InitialListFailed(cause)
-            | Error::WatchStartFailed(cause)
-            | Error::WatchFailed(cause) => cause,
-            Error::WatchError(status) => kube::Error::Api(status),
-            other => kube::Error::Service(other.into()),
-        };
-        let code = if let kube::Error::Api(status) = &cause {
-            status.code
-        } else {
-            0
-        };
-        let cause = format!("{}: {}", kind.name(), one_line(&cause.into()));
-        match code {
-            400 if self.started.is_none() => bail!("cannot watch {cause}"),
-            // An API server that has just started refuses everyone for a moment.
-            403 if self.started.is_none() || self.errors == 0 => kind.give_up(Phase::Forbidden),
-            404 | 405 if self.started.is_none() || self.errors == 0 => {
-                kind.give_up(Phase::Unserved)
+    fn fail(&mut self, feed: usize, failure: &Failure) -> Result<()> {
+        // An API server that has just restarted refuses everyone for a moment.
+        let is_final = self.started.is_none() || !self.has_failed();
+        let feed = &mut self.feeds[feed];
+        let cause = format!("{}: {failure}", name_of(&feed.resource));
+        match failure.code() {
+            Some(400) if self.started.is_none() => bail!("cannot watch {cause}"),
+            Some(403) if is_final => feed.give_up(Phase::Forbidden, &mut self.observations),
+            Some(404 | 405) if is_final => feed.give_up(Phase::Unserved, &mut self.observations),
+            _ => {
+                feed.has_failed = true;
+                self.errors += 1;
+                self.last_error = cause;
             }
-            _ => (kind.has_failed, self.errors, self.last_error) = (true, self.errors + 1, cause),
         }
         Ok(())
     }
 }
 
-impl Kind {
-    fn name(&self) -> String {
-        with_group(&self.resource.plural, &self.resource.group)
-    }
-
-    fn give_up(&mut self, phase: Phase) {
-        self.abort.abort();
-        self.objects.clear();
-        self.phase = phase;
-    }
-
-    /// Whether it was a write. With no time it is none: a list shows where any number of writes have led.
-    fn see(
-        &mut self,
-        mut object: DynamicObject,
-        now: Option<Duration>,
-        rulebook: &Rulebook,
-        samples: bool,
-    ) -> bool {
-        let key = key_of(&object);
-        self.unlisted.remove(&key);
+impl Feed {
+    fn revision_of(&self, mut object: DynamicObject) -> Result<Revision> {
         // A list's items come without these, and a watch's with them.
         object.types = Some(TypeMeta {
             api_version: self.resource.api_version.clone(),
             kind: self.resource.kind.clone(),
         });
-        let Some(revision) = serde_json::to_value(object)
-            .ok()
-            .and_then(|object| Revision::new(&object).ok())
-        else {
-            return false;
+        Revision::new(&serde_json::to_value(object)?)
+    }
+
+    fn objects_in(&self, observations: &Observations) -> BTreeSet<ObjectId> {
+        let is_ours = |id: &&ObjectId| {
+            id.kind == self.resource.kind
+                && id.api_version == self.resource.api_version
+                && self.name.as_ref().is_none_or(|name| *name == id.name)
         };
-        let revision = Revision {
-            may_hide_managers: false,
-            ..revision
-        };
-        match (
-            self.objects
-                .get_mut(&key)
-                .filter(|history| revision.continues(&history.latest)),
-            now,
-        ) {
-            (Some(history), Some(now))
-                if history.latest.resource_version != revision.resource_version =>
-            {
-                let rules = revision.id.rules(rulebook);
-                // One that is past the limits is counted, and the webhook would let it through too.
-                _ = history.record(revision, &rules, now, samples);
-                return true;
-            }
-            (Some(history), _) => history.resume(revision),
-            (None, _) => _ = self.objects.insert(key, History::new(revision)),
+        let all = observations.histories().map(|history| &history.latest.id);
+        all.filter(is_ours).cloned().collect()
+    }
+
+    fn forget_unlisted(&mut self, observations: &mut Observations) {
+        for id in std::mem::take(&mut self.unlisted) {
+            observations.remove(&id);
         }
-        false
+    }
+
+    fn give_up(&mut self, phase: Phase, observations: &mut Observations) {
+        self.abort.abort();
+        self.phase = phase;
+        self.unlisted = self.objects_in(observations);
+        self.forget_unlisted(observations);
     }
 }
 
-fn key_of(object: &DynamicObject) -> Key {
-    (
-        object.metadata.namespace.clone().unwrap_or_default(),
-        object.metadata.name.clone().unwrap_or_default(),
-    )
+/// Such as `deployments.apps`.
+pub fn name_of(resource: &ApiResource) -> String {
+    with_group(&resource.plural, &resource.group)
 }

@@ -56,7 +56,7 @@ async fn shows_each_difference_with_its_kind_and_rule() {
 async fn goes_by_the_revisions_own_clock() {
     let managed = |second| json!({"managedFields": [{"manager": "m", "time": time(second), "fieldsV1": {"f:status": {}}}]});
     let heartbeat =
-        |second| json!({"status": {"lastSeen": time(second), "expires": time(9_000_000)}});
+        |second| json!({"status": {"lastChecked": time(second), "expires": time(9_000_000)}});
     let zones = |zones| json!({"status": {"zones": zones}});
     let managed_zones =
         |zones, second| json!({"metadata": managed(second), "status": {"zones": zones}});
@@ -168,10 +168,12 @@ fn piped(args: &[&str]) -> tokio::process::Child {
 async fn shows_a_write_as_it_arrives_and_counts_it_once() {
     let revision = |n| widget(n, json!({"spec": {"size": n}}));
     let as_yaml = |n| format!("---\n{}", serde_saphyr::to_string(&revision(n)).unwrap());
-    for stream in [
-        [1, 2, 3].map(as_yaml),
-        [1, 2, 3].map(|n| revision(n).to_string()),
-    ] {
+    // A YAML document is complete only when the next one begins.
+    let forms = [
+        ([1, 2, 3, 4].map(as_yaml), 1),
+        ([1, 2, 3, 4].map(|n| revision(n).to_string()), 0),
+    ];
+    for (stream, lag) in forms {
         let mut child = piped(&["explain", "-o", "json", "-"]);
         let (mut stdin, mut lines) = (
             child.stdin.take().unwrap(),
@@ -183,16 +185,18 @@ async fn shows_a_write_as_it_arrives_and_counts_it_once() {
                 .expect("a line while the input is open");
             serde_json::from_str::<Value>(&line.unwrap().unwrap()).unwrap()
         };
-        stdin.write_all(stream[0].as_bytes()).await.unwrap();
-        for version in [2, 3] {
-            stdin
-                .write_all(stream[version - 1].as_bytes())
-                .await
-                .unwrap();
-            assert_eq!(next().await["resourceVersion"], version.to_string());
+        for (index, document) in stream.iter().enumerate() {
+            stdin.write_all(document.as_bytes()).await.unwrap();
+            if index > lag {
+                let version = index + 1 - lag;
+                assert_eq!(next().await["resourceVersion"], version.to_string());
+            }
         }
         drop(stdin);
-        assert_eq!(next().await["verdicts"], json!({"significant": 2}));
+        for _ in 0..lag {
+            assert_eq!(next().await["resourceVersion"], "4");
+        }
+        assert_eq!(next().await["verdicts"], json!({"significant": 3}));
     }
 }
 

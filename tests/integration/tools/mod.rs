@@ -3,6 +3,8 @@
 mod explain;
 mod input;
 mod kubectl;
+mod load;
+pub mod running;
 mod suggest;
 mod top;
 

@@ -1,84 +1,8 @@
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
-
 use serde_json::{Value, json};
-use tokio::task::JoinSet;
 
+use super::running::{Top, Writers};
 use super::time;
-use crate::support::{
-    self, Cluster, ControlPlane, Kind, Objects, Plane, Process, Scratch, Serve, Status,
-};
-use crate::support::{eventually, fixpoint, let_a_second_pass, run};
-
-/// `fixpoint top`, from the moment that it counts writes until it is interrupted.
-struct Top(Process, Scratch);
-
-impl Top {
-    async fn start(plane: &ControlPlane, args: &[&str]) -> Self {
-        let (files, top) = (Scratch::new(), fixpoint(&[]));
-        let mut shell = plane.aim(std::process::Command::new("sh"));
-        shell
-            .args(["-c", r#"exec "$@" >"$0""#, &files.join("stdout")])
-            .arg(top.get_program());
-        let mut process = Process::spawn(
-            shell.args(["top", "--for", "10m"]).args(args),
-            files.join("stderr"),
-        );
-        eventually("top has listed everything", async || {
-            process.assert_running();
-            process.log().contains("watching ")
-        })
-        .await;
-        Self(process, files)
-    }
-
-    /// Its exit status, standard output and standard error.
-    async fn finish(mut self) -> (Option<i32>, String, String) {
-        self.0.signal("INT");
-        let code = self.0.exited().await.code();
-        (
-            code,
-            std::fs::read_to_string(self.1.join("stdout")).unwrap(),
-            self.0.log(),
-        )
-    }
-}
-
-/// Controllers that write one object each, again and again, until they are dropped.
-#[derive(Default)]
-struct Controllers(JoinSet<()>, Vec<Arc<AtomicUsize>>);
-
-impl Controllers {
-    fn add(&mut self, objects: Objects, name: &'static str, patch: fn(usize) -> Value) {
-        let writes = Arc::new(AtomicUsize::new(0));
-        self.1.push(writes.clone());
-        self.0.spawn(async move {
-            loop {
-                objects
-                    .merge(name, patch(writes.load(Ordering::Relaxed)))
-                    .await
-                    .ok();
-                writes.fetch_add(1, Ordering::Relaxed);
-                tokio::time::sleep(Duration::from_millis(100)).await;
-            }
-        });
-    }
-
-    async fn until_each_has_written(&self, times: usize) {
-        for (writes, before) in self
-            .1
-            .iter()
-            .map(|writes| (writes, writes.load(Ordering::Relaxed)))
-            .collect::<Vec<_>>()
-        {
-            eventually("the controller writes", async || {
-                writes.load(Ordering::Relaxed) >= before + times
-            })
-            .await;
-        }
-    }
-}
+use crate::support::{self, Cluster, Kind, Plane, Serve, Status, eventually, fixpoint, run};
 
 /// Changes the image and, standing in for the kubelet, makes pods ready until the rollout is complete.
 async fn roll_out(cluster: &Cluster, namespace: &str, image: &str) {
@@ -126,11 +50,11 @@ async fn names_three_buggy_controllers_beside_a_rollout_and_stops_two() {
             .ok();
     }
     roll_out(&cluster, &namespace, "web:1").await;
-    let mut controllers = Controllers::default();
+    let mut controllers = Writers::default();
     controllers.add(
         widgets.status().manager("backup-operator"),
         "backup",
-        |_| json!({"status": {"polledAt": jiff::Timestamp::now()}}),
+        |n| json!({"status": {"polledAt": time(n)}}),
     );
     controllers.add(widgets.manager("mesh-operator"), "frontend", |n| {
         let mut hosts = ["a", "b", "c"];
@@ -150,20 +74,18 @@ async fn names_three_buggy_controllers_beside_a_rollout_and_stops_two() {
 
     let report = Top::start(&cluster, &["-n", &namespace, "-o", "json"]).await;
     let suggest = Top::start(&cluster, &["-n", &namespace, "--suggest"]).await;
-    for n in 0..30 {
-        widgets
-            .status()
-            .merge("starting", json!({"status": {"polledAt": time(n)}}))
-            .await
-            .ok();
+    let status = widgets.status();
+    let burst = (0..30).map(|n| status.merge("starting", json!({"status": {"polledAt": time(n)}})));
+    for reply in futures::future::join_all(burst).await {
+        reply.ok();
     }
     roll_out(&cluster, &namespace, "web:2").await;
     controllers.until_each_has_written(60).await;
-    let ((code, report, _), (suggest_code, policy, table)) =
-        (report.finish().await, suggest.finish().await);
-    assert_eq!((code, suggest_code), (Some(1), Some(0)));
+    let (report, suggested) = (report.finish().await, suggest.finish().await);
+    assert_eq!((report.code, suggested.code), (Some(1), Some(0)));
+    let (policy, table) = (suggested.stdout, suggested.stderr);
 
-    let report: Value = serde_json::from_str(&report).unwrap();
+    let report: Value = serde_json::from_str(&report.stdout).unwrap();
     let rows = report["objects"].as_array().unwrap();
     let row = |name: &str| {
         rows.iter()
@@ -239,13 +161,16 @@ async fn a_relist_is_no_write_and_the_watch_goes_on() {
         plane.crd("Widget", Status::Inline).await,
     );
     let widgets = plane.objects(&kind, &namespace);
-    let heartbeat =
-        |name: &str, n| json!({"metadata": {"name": name}, "status": {"lastSeen": time(n)}});
+    // This time never falls due, so it is held however slowly the test runs.
+    let heartbeat = |name: &str, n| {
+        let ready = json!({"type": "Ready", "lastTransitionTime": time(n)});
+        json!({"metadata": {"name": name}, "status": {"conditions": [ready]}})
+    };
     for name in ["idle", "busy", "gone"] {
         widgets.create(heartbeat(name, 0)).await.ok();
     }
     let top = Top::start(&plane, &["widgets", "-n", &namespace, "-o", "json"]).await;
-    top.0.signal("STOP");
+    top.process.signal("STOP");
     // After a restart the API server serves no watch from before this write.
     plane.plain_namespace().await;
     plane.restart_api_server().await;
@@ -254,7 +179,7 @@ async fn a_relist_is_no_write_and_the_watch_goes_on() {
     })
     .await;
     widgets.delete("gone").await.ok();
-    top.0.signal("CONT");
+    top.process.signal("CONT");
     eventually("top lists and watches again", async || {
         let metrics = plane.api_server_metrics().await;
         let of = |name, verb| {
@@ -273,14 +198,19 @@ async fn a_relist_is_no_write_and_the_watch_goes_on() {
     .await;
     for n in 2..5 {
         widgets.merge("busy", heartbeat("busy", n)).await.ok();
-        let_a_second_pass().await;
     }
-    let_a_second_pass().await;
+    eventually("the API server has sent the events", async || {
+        let metrics = plane.api_server_metrics().await;
+        let sent = |label| metrics.sum("apiserver_watch_events_total", &[label]);
+        // Kubernetes 1.34 renamed the label.
+        sent(("kind", "Widget")) + sent(("resource", "widgets")) >= 3.0
+    })
+    .await;
 
-    let (code, report, _) = top.finish().await;
-    let report: Value = serde_json::from_str(&report).unwrap();
+    let output = top.finish().await;
+    let report: Value = serde_json::from_str(&output.stdout).unwrap();
     let counts = json!([
-        code,
+        output.code,
         report["watchedObjects"],
         report["writes"],
         report["objects"][0]["held"]
@@ -352,7 +282,7 @@ async fn lists_forbidden_kinds_once_and_watches_the_rest() {
         "{output:?}"
     );
     assert!(
-        !output.stderr.contains(" secrets") && !output.stderr.contains(" pods,"),
+        output.stderr.contains(" pods,") && !output.stderr.contains(" secrets"),
         "{output:?}"
     );
 

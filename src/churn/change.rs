@@ -1,0 +1,225 @@
+//! One difference between two revisions, kept after the revisions' trees are gone.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::caution::{Keys, Pressure};
+use super::excerpt::{shorten, side_by_side};
+use super::in_text::Moved;
+use super::place::Place;
+use super::progress::is_progress;
+use super::symptom::Symptom;
+use crate::compare::{Class, Difference};
+use crate::json::{Node, Shape};
+use crate::path::Path;
+use crate::rules::{Tier, Treatment};
+
+/// A value that came, went, or was replaced or reordered.
+pub struct Change {
+    /// For people, such as `status.conditions[type=Ready].message`.
+    pub path: String,
+    /// For a rule, such as `status.conditions[*].message`.
+    pub pattern: Path,
+    /// Known only for a significant change that lies in no unnamed item.
+    pub(super) place: Option<Place>,
+    pub class: Class,
+    /// The name of the rule that decided the class.
+    pub rule: Option<String>,
+    /// What that rule's author tells a controller's author.
+    pub fix: Option<String>,
+    /// A rule says that this difference matters.
+    pub is_known_to_matter: bool,
+    pub is_reordering: bool,
+    /// The new value says how far some work has come.
+    pub is_progress: bool,
+    pub old: Option<Side>,
+    pub new: Option<Side>,
+    /// What it looks like, if it is significant and looks like churn.
+    pub symptom: Option<Symptom>,
+}
+
+/// The value on one side of a change.
+pub struct Side {
+    /// A hash of the path and the value.
+    pub fingerprint: u64,
+    pub shape: Shape,
+    /// It is null, or an empty string, list or object.
+    pub is_blank: bool,
+    /// `None` in a Secret.
+    pub json: Option<String>,
+}
+
+/// The two revisions that a difference lies between.
+#[derive(Clone, Copy)]
+pub(super) struct Objects<'a> {
+    pub old: Node<'a>,
+    pub new: Node<'a>,
+    pub is_secret: bool,
+}
+
+impl Change {
+    pub(super) fn new(difference: Difference<'_>, class: Class, objects: Objects<'_>) -> Self {
+        let path = difference.path();
+        let side = |value| Side::new(&path, value, objects);
+        let rule = difference.rule();
+        let mut change = Self {
+            pattern: difference.pattern(),
+            place: None,
+            class,
+            rule: rule.map(|rule| rule.source().name.clone()),
+            fix: rule.and_then(|rule| rule.source().fix.clone()),
+            is_known_to_matter: false,
+            is_reordering: difference.is_reordering(),
+            is_progress: false,
+            old: difference.stored().map(side),
+            new: difference.sent().map(side),
+            symptom: None,
+            path,
+        };
+        if class == Class::Significant {
+            change.examine(difference, objects);
+        }
+        change
+    }
+
+    /// Looks at a significant difference for signs of churn and of progress.
+    fn examine(&mut self, difference: Difference<'_>, objects: Objects<'_>) {
+        // A limit in the catalog or a policy was chosen for this field. One in the defaults was not.
+        self.is_known_to_matter = difference.rule().is_some_and(|rule| {
+            matches!(rule.treatment, Treatment::Significant | Treatment::Ordered)
+                || rule.source().tier > Tier::Default
+        });
+        self.fix = None;
+        if !self.is_known_to_matter {
+            self.rule = None;
+        }
+        if objects.is_secret {
+            return;
+        }
+        let old_version = objects.old.string_at(&["metadata", "resourceVersion"]);
+        self.symptom = Symptom::of(difference, old_version.as_deref());
+        if let Some(new) = difference.sent() {
+            self.place = Place::of(new, objects.new);
+            self.is_progress = is_progress(new, self.place.as_ref(), objects.new);
+        } else if let Some(old) = difference.stored() {
+            self.place = Place::of(old, objects.old);
+        }
+    }
+
+    /// Zero stands for no value.
+    pub fn old_fingerprint(&self) -> u64 {
+        self.old.as_ref().map_or(0, |side| side.fingerprint)
+    }
+
+    /// Zero stands for no value.
+    pub fn new_fingerprint(&self) -> u64 {
+        self.new.as_ref().map_or(0, |side| side.fingerprint)
+    }
+
+    /// Whether a value was left out or emptied.
+    pub fn is_removal(&self) -> bool {
+        has_content(&self.old) && !has_content(&self.new)
+    }
+
+    /// Whether a value appeared where there was none, or only an empty one.
+    pub fn is_arrival(&self) -> bool {
+        !has_content(&self.old) && has_content(&self.new)
+    }
+
+    /// Whether one string or number took the place of another.
+    pub fn replaces_scalar(&self) -> bool {
+        [&self.old, &self.new].into_iter().all(|side| {
+            let shape = side
+                .as_ref()
+                .filter(|side| !side.is_blank)
+                .map(|side| side.shape);
+            matches!(shape, Some(Shape::String | Shape::Number))
+        })
+    }
+
+    /// How much a number rose, also one that is written as a string.
+    pub fn rise(&self) -> Option<f64> {
+        let number = |side: &Option<Side>| side.as_ref()?.text()?.parse::<f64>().ok();
+        Some(number(&self.new)? - number(&self.old)?)
+    }
+
+    /// Whether a rule could make both sides the same value.
+    pub fn can_be_respelt(&self) -> bool {
+        let is_allowed = |symptom: &Symptom| {
+            symptom.is_about_form() && Keys::of(&self.pattern).allow(symptom, Pressure::Occasional)
+        };
+        !self.is_known_to_matter && self.symptom.as_ref().is_some_and(is_allowed)
+    }
+
+    /// What the controller's author can do so that this field stops moving.
+    pub fn remedy(&self) -> String {
+        if let Some(fix) = &self.fix {
+            return fix.clone();
+        }
+        let remedy = match &self.symptom {
+            Some(Symptom::Permuted | Symptom::PermutedInText) => {
+                "sort the items before writing them"
+            }
+            Some(Symptom::LaterTime) => "set this time only when something else changes",
+            Some(Symptom::OwnVersion) => "record metadata.generation in place of resourceVersion",
+            Some(Symptom::InText(parts)) => match parts.moved {
+                Moved::Times => "take the time out of this text",
+                Moved::Counters => "take the counter out of this text",
+                Moved::Ids => "take the ID out of this text",
+            },
+            Some(symptom) if symptom.is_about_form() => {
+                "write this value in the form that is stored"
+            }
+            _ if self.class == Class::Spelling => "write this value in the form that is stored",
+            _ if self.is_removal() || self.is_arrival() => {
+                "change the stored object, and keep the fields that are already there"
+            }
+            _ if self.rise().is_some_and(|rise| rise > 0.0) => {
+                "keep this count in a metric, or change it only when something else changes"
+            }
+            _ => "keep the stored value unless what it is made from has changed",
+        };
+        remedy.into()
+    }
+
+    /// For people, in at most this many columns. Of long values it shows where they part.
+    pub fn describe(&self, room: usize) -> String {
+        let old = self.old.as_ref().map(Side::shown);
+        let new = self.new.as_ref().map(Side::shown);
+        match (old, new) {
+            (Some(old), Some(new)) if self.is_reordering => {
+                let both = format!("reordered {old} -> {new}");
+                let fits = shorten(&both, room) == both;
+                if fits { both } else { "reordered".into() }
+            }
+            (Some(old), Some(new)) => side_by_side(old, new, room),
+            (Some(old), None) => shorten(&format!("removed {old}"), room),
+            (None, new) => shorten(&format!("added {}", new.unwrap_or_default()), room),
+        }
+    }
+}
+
+impl Side {
+    fn new(path: &str, value: Node<'_>, objects: Objects<'_>) -> Self {
+        let mut hasher = DefaultHasher::new();
+        (path, value.text()).hash(&mut hasher);
+        Self {
+            fingerprint: hasher.finish(),
+            shape: value.shape(),
+            is_blank: value.is_empty() || value.text() == r#""""#,
+            json: (!objects.is_secret).then(|| value.text().into()),
+        }
+    }
+
+    /// The JSON without a string's quotes.
+    pub fn text(&self) -> Option<&str> {
+        Some(self.json.as_deref()?.trim_matches('"'))
+    }
+
+    fn shown(&self) -> &str {
+        self.json.as_deref().unwrap_or("(hidden)")
+    }
+}
+
+fn has_content(side: &Option<Side>) -> bool {
+    side.as_ref().is_some_and(|side| !side.is_blank)
+}

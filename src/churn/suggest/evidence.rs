@@ -1,0 +1,128 @@
+//! Says why a rule is suggested, and what it risks.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::candidate::{Candidate, Churn, Sighting};
+use crate::churn::in_text::Moved;
+use crate::churn::symptom::Symptom;
+use crate::churn::wording::{count, first_and_more, shown};
+
+const EXAMPLE_CHARS: usize = 64;
+const ORDER_RISK: &str =
+    "if the order means something, a write that only reorders is lost for good.";
+const SPELLING_RISK: &str = "a reader that compares the text keeps seeing the old spelling.";
+
+/// The comment above one rule.
+#[derive(Serialize)]
+pub struct Evidence {
+    pub path: String,
+    pub seen: String,
+    pub example: String,
+    pub risk: String,
+}
+
+impl Evidence {
+    pub fn of(candidate: &Candidate<'_>, staleness: &str) -> Self {
+        let sightings = &candidate.sightings;
+        let objects = sightings.0.iter().map(|sighting| sighting.witness.id());
+        let objects: BTreeSet<_> = objects.collect();
+        let managers: BTreeSet<_> = sightings.0.iter().filter_map(Sighting::manager).collect();
+
+        let writes = count(sightings.writes().len(), "write");
+        let mut seen = format!("{}, in {writes}", what_was_seen(&candidate.churn));
+        if let Some(first) = objects.first() {
+            seen += &format!(" to {}", first_and_more(&first.short(), objects.len()));
+        }
+        if let Some(first) = managers.first() {
+            seen += &format!(" by {}", first_and_more(&shown(first), managers.len()));
+        }
+        let last = sightings.changes().next_back();
+        Self {
+            path: candidate.rule.path.clone(),
+            seen: seen + ".",
+            example: last
+                .map(|change| change.describe(EXAMPLE_CHARS))
+                .unwrap_or_default(),
+            risk: risk(candidate, staleness),
+        }
+    }
+}
+
+fn what_was_seen(churn: &Churn) -> &'static str {
+    match churn {
+        Churn::Counter => "a counter that never stops while nothing else changes",
+        Churn::RandomValue => "a value that is new each time while nothing else changes",
+        Churn::Dropped { .. } => "a field that one writer drops and another puts back",
+        Churn::Passing { .. } => "a value that each pass sets and then takes back",
+        Churn::Symptom(symptom) => match symptom {
+            Symptom::Permuted => "the same items in another order",
+            Symptom::PermutedInText => "the same comma-separated items in another order",
+            Symptom::RespeltQuantity => "the same quantity in another spelling",
+            Symptom::RespeltDuration => "the same duration in another spelling",
+            Symptom::RespeltJson => "the same JSON in another spelling",
+            Symptom::Emptiness => "an empty value that comes and goes",
+            Symptom::LaterTime => "a time that moves forward",
+            Symptom::OwnVersion => "a copy of the object's own resourceVersion",
+            Symptom::Drift(_) => "a number that jitters",
+            Symptom::InText(parts) => match parts.moved {
+                Moved::Times => "a time inside a text",
+                Moved::Counters => "a counter inside a text",
+                Moved::Ids => "a random ID inside a text",
+            },
+        },
+    }
+}
+
+fn risk(candidate: &Candidate<'_>, staleness: &str) -> String {
+    let behind = format!("it can be {staleness} behind");
+    let stops_rising = format!("{behind}, and a count that is read back from here stops rising.");
+    let is_in_status = candidate.rule.path.starts_with("status");
+    match &candidate.churn {
+        Churn::Counter => stops_rising,
+        Churn::RandomValue => {
+            format!("{behind}. Leave this out if anything looks up or waits for each value.")
+        }
+        Churn::Dropped { owner } if candidate.rule.path.is_empty() => format!(
+            "nobody can remove this field while the rule is in force, not even {}.",
+            shown(owner)
+        ),
+        Churn::Dropped { owner } => format!(
+            "only {} can remove this field. So can a writer that names no field manager: if the \
+             loop goes on, add `always: true`, and then nobody can.",
+            shown(owner)
+        ),
+        Churn::Passing { resting } => format!(
+            "the object stays at {resting}, and real work can go unseen for {staleness}. Leave \
+             this out unless {resting} is where a pass ends."
+        ),
+        Churn::Symptom(symptom) => match symptom {
+            Symptom::Permuted | Symptom::PermutedInText => ORDER_RISK.into(),
+            Symptom::RespeltQuantity | Symptom::RespeltDuration | Symptom::RespeltJson => {
+                SPELLING_RISK.into()
+            }
+            Symptom::Emptiness => {
+                "if an empty value here turns something on, that write is lost for good.".into()
+            }
+            Symptom::LaterTime if is_in_status => {
+                format!("{behind}. Leave this out if anything schedules work by it.")
+            }
+            Symptom::LaterTime => format!(
+                "outside the status a time is often a request. One made within {staleness} of the \
+                 last is lost."
+            ),
+            Symptom::OwnVersion => {
+                format!("{behind}, so it no longer says which revision the controller saw last.")
+            }
+            Symptom::InText(parts) if parts.moved == Moved::Counters => stops_rising,
+            Symptom::InText(_) => format!(
+                "the masked part can be {staleness} behind, and a reader that reloads on any \
+                 change no longer reloads for it."
+            ),
+            Symptom::Drift(_) => format!(
+                "it can be off by the tolerance for {staleness}, and so cross a threshold late."
+            ),
+        },
+    }
+}

@@ -1,0 +1,160 @@
+//! Rules for a field whose value keeps moving, or keeps being spelt another way.
+
+use std::collections::BTreeSet;
+use std::mem::discriminant;
+
+use super::candidate::{Candidate, Churn, Sightings};
+use crate::churn::caution::{Keys, Pressure, would_override};
+use crate::churn::change::Change;
+use crate::churn::symptom::Symptom;
+use crate::path::Path;
+use crate::rules::{Rule, Rulebook, TreatAs};
+
+const MAX_MASKS: usize = 4;
+const TOLERANCES: [f64; 4] = [1.0, 2.0, 5.0, 10.0];
+/// Outside the status, a text with a time in it must have been rewritten this often.
+const MIN_REWRITES: usize = 3;
+/// A longer value is content, and not an ID.
+const MAX_ID_BYTES: usize = 256;
+/// Random numbers from a small range repeat now and then.
+const MIN_NEW_VALUES_PERCENT: usize = 80;
+
+pub fn candidates<'w>(all: &Sightings<'w>, rulebook: &Rulebook) -> Vec<Candidate<'w>> {
+    // No rule here holds a value's coming or going, so that is no evidence either way.
+    let relevant = all.filter(|it| !it.change.is_arrival() && !it.change.is_removal());
+    let mut candidates = Vec::new();
+    for (pattern, sightings) in relevant.group_by(|it| Some(&it.change.pattern)) {
+        let overrides = sightings
+            .by_witness()
+            .any(|of_one| would_override(pattern, &of_one.0[0].witness.id().rules(rulebook)));
+        if !overrides && !sightings.any_matters() {
+            let by_symptom = by_symptom(pattern, &sightings);
+            candidates.extend(by_symptom.or_else(|| never_settling(pattern, &sightings)));
+        }
+    }
+    candidates
+}
+
+/// A rule for the symptom that the field showed last.
+fn by_symptom<'w>(pattern: &Path, all: &Sightings<'w>) -> Option<Candidate<'w>> {
+    let symptom = all
+        .changes()
+        .rev()
+        .find_map(|change| change.symptom.as_ref())?;
+    let kind = discriminant(symptom);
+    let sightings = all.filter(|it| it.change.symptom.as_ref().map(discriminant) == Some(kind));
+    let (keys, pressure) = (Keys::of(pattern), sightings.pressure());
+    if !symptoms(&sightings).all(|symptom| keys.allow(symptom, pressure)) {
+        return None;
+    }
+    let never_otherwise = sightings.0.len() == all.0.len();
+    let mut rule = Rule::new(&pattern.to_string(), TreatAs::Volatile);
+    match symptom {
+        Symptom::Permuted => rule = compare_only(&rule.path, TreatAs::Unordered),
+        Symptom::RespeltQuantity => rule = compare_only(&rule.path, TreatAs::Quantity),
+        Symptom::RespeltDuration => rule.treat_as = TreatAs::Duration,
+        Symptom::RespeltJson => rule.treat_as = TreatAs::Json,
+        Symptom::PermutedInText => {
+            rule.treat_as = TreatAs::Delimited;
+            rule.separator = Some(",".into());
+        }
+        Symptom::LaterTime if never_otherwise => {}
+        Symptom::OwnVersion => {}
+        Symptom::InText(_) if keys.is_in("status") || sightings.0.len() >= MIN_REWRITES => {
+            rule.mask = Some(mask(&sightings)?);
+        }
+        Symptom::Drift(_) if never_otherwise || pressure == Pressure::Occasional => {
+            rule.tolerance = Some(tolerance(&sightings)?);
+        }
+        _ => return None,
+    }
+    let churn = Churn::Symptom(symptom.clone());
+    Some(Candidate {
+        rule,
+        churn,
+        sightings,
+    })
+}
+
+/// A rule for a counter or a random ID that keeps a hot loop going.
+fn never_settling<'w>(pattern: &Path, sightings: &Sightings<'w>) -> Option<Candidate<'w>> {
+    let is_token = |change: &Change| {
+        let text = change.new.as_ref().and_then(|new| new.text());
+        text.is_some_and(|text| text.len() <= MAX_ID_BYTES && !text.contains(' '))
+            && change.replaces_scalar()
+            && !change.is_progress
+    };
+    let keeps_changing = |of_one: Sightings<'_>| {
+        let values: BTreeSet<_> = of_one.changes().map(Change::new_fingerprint).collect();
+        100 * values.len() >= MIN_NEW_VALUES_PERCENT * of_one.0.len()
+    };
+    let always = |test: fn(f64) -> bool| sightings.changes().all(|it| it.rise().is_some_and(test));
+    let is_countdown = always(|rise| rise < 0.0);
+    let is_safe = Keys::of(pattern).allow_any_value()
+        && sightings.pressure() == Pressure::HotLoop
+        && sightings.changes().all(is_token)
+        && sightings.by_witness().all(keeps_changing)
+        && !is_countdown;
+    is_safe.then(|| Candidate {
+        rule: Rule::new(&pattern.to_string(), TreatAs::Volatile),
+        churn: if always(|rise| rise > 0.0) {
+            Churn::Counter
+        } else {
+            Churn::RandomValue
+        },
+        sightings: sightings.clone(),
+    })
+}
+
+fn symptoms<'w>(sightings: &Sightings<'w>) -> impl Iterator<Item = &'w Symptom> {
+    sightings
+        .changes()
+        .filter_map(|change| change.symptom.as_ref())
+}
+
+/// Comparing is enough to stop the churn, and leaves what a real write stores as it is.
+fn compare_only(path: &str, treat_as: TreatAs) -> Rule {
+    Rule {
+        rewrite: Some(false),
+        ..Rule::new(path, treat_as)
+    }
+}
+
+/// An empty value that came once may have turned something on.
+fn goes_both_ways(sightings: &Sightings<'_>) -> bool {
+    let results: BTreeSet<_> = sightings.changes().map(Change::new_fingerprint).collect();
+    sightings
+        .changes()
+        .all(|change| results.contains(&change.old_fingerprint()))
+}
+
+fn mask(sightings: &Sightings<'_>) -> Option<String> {
+    let mut masks = BTreeSet::new();
+    for symptom in symptoms(sightings) {
+        if let Symptom::InText(parts) = symptom {
+            masks.extend(parts.masks.iter().map(String::as_str));
+        }
+    }
+    (masks.len() <= MAX_MASKS).then(|| Vec::from_iter(masks).join("|"))
+}
+
+/// The smallest tolerance that covers every step, if the number jitters.
+fn tolerance(sightings: &Sightings<'_>) -> Option<String> {
+    let (mut lowest, mut highest) = (0.0f64, 0.0f64);
+    for symptom in symptoms(sightings) {
+        if let Symptom::Drift(percent) = symptom {
+            lowest = lowest.min(*percent);
+            highest = highest.max(*percent);
+        }
+    }
+    let values: BTreeSet<_> = sightings
+        .changes()
+        .flat_map(|change| [change.old_fingerprint(), change.new_fingerprint()])
+        .collect();
+    // A number that only rises is a count, and one with two values is a switch.
+    let is_jitter = lowest < 0.0 && highest > 0.0 && values.len() > 2;
+    let percent = TOLERANCES
+        .into_iter()
+        .find(|percent| *percent >= highest.max(-lowest))?;
+    is_jitter.then(|| format!("{percent}%"))
+}

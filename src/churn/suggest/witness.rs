@@ -1,0 +1,95 @@
+//! The objects whose writes suggestions are drawn from and tried on.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::time::Duration;
+
+use crate::churn::history::{History, Sample, Writes};
+use crate::churn::revision::ObjectId;
+use crate::churn::simulation::Simulation;
+use crate::churn::step::Step;
+use crate::compare::Class;
+use crate::rules::Rulebook;
+
+const MAX_WITNESSES: usize = 50;
+
+/// One object's last revisions, and the step to each but the first.
+pub struct Witness<'h> {
+    pub history: &'h History,
+    pub samples: Vec<&'h Sample>,
+    pub steps: Vec<Step>,
+}
+
+impl<'h> Witness<'h> {
+    /// The busiest of these objects. Each field that churns gets its turn, also a rare one.
+    pub fn choose(histories: &[&'h History], rulebook: &Rulebook) -> Vec<Self> {
+        let mut written: Vec<_> = histories
+            .iter()
+            .filter_map(|history| Some((*history, history.writes.as_deref()?)))
+            .filter(|(_, writes)| !writes.samples.is_empty())
+            .collect();
+        written.sort_by_key(|(_, writes)| Reverse(writes.count));
+
+        let mut turns = HashMap::<_, usize>::new();
+        let mut queue = Vec::new();
+        for (history, writes) in written {
+            let mut fields = writes.busiest_fields().into_iter();
+            if let Some(field) = fields.find(|field| field.class == Class::Significant) {
+                let turn = turns.entry(&field.pattern).or_default();
+                *turn += 1;
+                queue.push((*turn, history, writes));
+            }
+        }
+        queue.sort_by_key(|(turn, ..)| *turn);
+        let chosen = queue.into_iter().take(MAX_WITNESSES);
+        chosen
+            .filter_map(|(_, history, writes)| Self::of(history, writes, rulebook))
+            .collect()
+    }
+
+    fn of(history: &'h History, writes: &'h Writes, rulebook: &Rulebook) -> Option<Self> {
+        let rules = history.latest.id.rules(rulebook);
+        let samples: Vec<_> = writes.samples.iter().collect();
+        let steps = samples
+            .windows(2)
+            .map(|pair| Step::between(&pair[0].revision, &pair[1].revision, &rules).ok());
+        let steps = steps.collect::<Option<_>>()?;
+        Some(Self {
+            history,
+            samples,
+            steps,
+        })
+    }
+
+    pub fn id(&self) -> &'h ObjectId {
+        &self.history.latest.id
+    }
+
+    /// How long the revision before this step lasted.
+    ///
+    /// A watch tells that exactly. A file has only the whole seconds of `managedFields`.
+    pub fn wait_before(&self, step: usize) -> Option<Duration> {
+        match (self.samples[step].seen, self.samples[step + 1].seen) {
+            (Some(before), Some(after)) if after > before => Some(after - before),
+            _ => self.steps[step].interval,
+        }
+    }
+
+    /// Which of its writes these rules would have held.
+    pub fn replay(&self, rulebook: &Rulebook) -> Vec<bool> {
+        let rules = self.id().rules(rulebook);
+        let mut simulation = Simulation::new(self.samples[0].revision.clone());
+        let mut held = Vec::new();
+        for sample in &self.samples[1..] {
+            held.push(simulation.write(&sample.revision, &rules).is_held());
+        }
+        held
+    }
+}
+
+/// The value in the middle, or the greater of the two there.
+pub fn median(durations: impl Iterator<Item = Duration>) -> Option<Duration> {
+    let mut durations: Vec<_> = durations.collect();
+    durations.sort();
+    durations.get(durations.len() / 2).copied()
+}
