@@ -205,7 +205,7 @@ impl Side {
         Self {
             fingerprint: hasher.finish(),
             shape: value.shape(),
-            is_blank: value.is_empty() || value.text() == r#""""#,
+            is_blank: value.is_blank(),
             json: (!objects.is_secret).then(|| value.text().into()),
         }
     }

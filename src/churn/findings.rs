@@ -157,7 +157,10 @@ impl<'a> Assessment<'a> {
             return Some(fight.advice());
         }
         if let Some(why) = self.history.latest.exemption {
-            return Some(format!("fixpoint would hold none of this: {why}."));
+            return Some(format!(
+                "fixpoint would hold none of this: {}.",
+                why.reason()
+            ));
         }
         let fields = self.writes.busiest_fields();
         let Some(field) = self.uncovered_field().or(fields.first().copied()) else {

@@ -14,7 +14,6 @@ use super::pace::{Effect, Pace};
 use super::revision::Revision;
 use super::simulation::{Fate, Simulation};
 use super::step::Step;
-use super::writer;
 use crate::rules::KindRules;
 
 const MAX_FIELDS: usize = 32;
@@ -213,11 +212,12 @@ impl Writes {
             write.effect = self.add_changes(step, now);
             self.pace.record(now, write.effect);
         } else {
-            let document = write.new.document().ok();
-            write.manager = document.and_then(|document| writer::last_writer(document.root()));
+            write.manager = write.new.last_writer();
             self.pace.record_unjudged(now);
         }
-        write.fate = self.simulation.write(&write.new, rules);
+        write.fate = self
+            .simulation
+            .write(&write.new, write.manager.as_deref(), rules);
         self.needless += u64::from(write.effect != Effect::Progress);
         self.held += u64::from(write.fate.is_held());
         self.held_on_evidence += u64::from(write.is_held_on_evidence());

@@ -24,4 +24,3 @@ pub(crate) mod symptom;
 pub(crate) mod totals;
 pub(crate) mod unstored;
 pub(crate) mod wording;
-mod writer;

@@ -8,7 +8,6 @@ use super::history::{History, Recorded};
 use super::recreation::{Recreations, Rounds};
 use super::revision::{ObjectId, Revision};
 use super::totals::{Total, Totals};
-use super::writer;
 use crate::rules::Rulebook;
 
 /// When memory is short, only this many objects of each kind keep their samples.
@@ -127,8 +126,7 @@ impl Observations {
     }
 
     fn create(&mut self, first: Revision, now: Duration) -> History {
-        let document = first.document().ok();
-        let manager = document.and_then(|document| writer::last_writer(document.root()));
+        let manager = first.last_writer();
         self.totals.add_creation(&first.id, manager.clone(), now);
         self.recreations.created(&first.id, manager, now);
         History::new(first)

@@ -126,12 +126,13 @@ impl Hop {
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, hop) in self.0.iter().enumerate() {
+        let mut path = String::new();
+        for hop in &self.0 {
             match hop {
-                Hop::Key(key) => write_key(f, key, index == 0)?,
-                Hop::Item { key, name } => write!(f, "[?(@.{key}=={})]", quote(name))?,
+                Hop::Key(key) => write_key(&mut path, key),
+                Hop::Item { key, name } => path += &format!("[?(@.{key}=={})]", quote(name)),
             }
         }
-        Ok(())
+        f.write_str(&path)
     }
 }

@@ -7,8 +7,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::wording::shown;
+use crate::admission::Exemption;
 use crate::json::Document;
-use crate::names::{MODE_LABEL, never_reviewed, split_api_version, with_group};
+use crate::names::{is_reviewed_on_request, split_api_version, with_group};
+use crate::ownership::ManagedFields;
 use crate::rules::{KindRules, Rulebook};
 
 /// Which object a revision belongs to.
@@ -34,7 +36,7 @@ impl ObjectId {
 
     /// Whether only the chart's `extraKinds` can opt this kind in.
     pub fn is_pod_or_node(&self) -> bool {
-        self.group().is_empty() && matches!(&*self.kind, "Pod" | "Node")
+        is_reviewed_on_request(self.group(), &self.kind)
     }
 
     pub fn rules<'r>(&self, rulebook: &'r Rulebook) -> KindRules<'r> {
@@ -70,7 +72,7 @@ pub struct Revision {
     pub uid: Option<String>,
     pub resource_version: Option<String>,
     /// Why the webhook leaves this object alone in any mode.
-    pub exemption: Option<&'static str>,
+    pub exemption: Option<Exemption>,
     /// It has no `managedFields`, perhaps only because kubectl left them out.
     pub may_hide_managers: bool,
     /// Compact JSON, a fraction of the size of a tree of values. Empty in an [outline](Self::outline).
@@ -94,34 +96,19 @@ impl Revision {
                 .or_else(|| text(&metadata["generateName"]))
                 .context("it has no name")?,
         };
-        let exemptions = [
-            (
-                never_reviewed(id.group(), &id.kind) && !id.is_pod_or_node(),
-                "the webhook never sees this kind",
-            ),
-            (
-                id.namespace == "kube-system",
-                "the webhook never sees kube-system",
-            ),
-            (
-                metadata["labels"][MODE_LABEL] == "off",
-                "it is labelled fixpoint.dev/mode=off",
-            ),
-            (
-                !metadata["deletionTimestamp"].is_null(),
-                "it is being deleted",
-            ),
-        ];
+        // Shrinking the buffer in place would leave gaps in the heap.
+        let json: Box<str> = object.to_string().as_str().into();
+        let exemption = Document::parse(&json)
+            .ok()
+            .and_then(|document| Exemption::of_object(id.group(), &id.kind, document.root()));
         Ok(Self {
             id,
             uid: text(&metadata["uid"]),
             resource_version: text(&metadata["resourceVersion"]),
-            exemption: exemptions
-                .into_iter()
-                .find_map(|(applies, why)| applies.then_some(why)),
+            // Pods and Nodes can be opted in, and findings say how.
+            exemption: exemption.filter(|why| *why != Exemption::ReviewedOnRequest),
             may_hide_managers: metadata["managedFields"].is_null(),
-            // Shrinking the buffer in place would leave gaps in the heap.
-            text: object.to_string().as_str().into(),
+            text: json,
         })
     }
 
@@ -140,6 +127,14 @@ impl Revision {
     pub fn document(&self) -> Result<Document<'_>> {
         Document::parse(&self.text)
             .with_context(|| format!("{} is past fixpoint's limits", self.id))
+    }
+
+    /// The manager with the latest time, for a write that has no earlier revision to compare with.
+    pub(super) fn last_writer(&self) -> Option<String> {
+        let document = self.document().ok()?;
+        let managed_fields = ManagedFields::of(document.root());
+        let last = managed_fields.entries().max_by_key(|entry| entry.time())?;
+        Some(last.manager.to_string())
     }
 
     /// Whether this is that revision again, as a watch sends it when it starts over.

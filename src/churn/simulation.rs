@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::revision::Revision;
-use super::step::Step;
-use crate::rules::KindRules;
+use super::step::{clock, verdict_on};
+use crate::compare::Part;
+use crate::judge::{Evidence, Write, judge};
+use crate::rules::{KindRules, PolicyMode};
 
 /// What `nullify` does with a write.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,11 +27,25 @@ impl Fate {
 pub struct Simulation {
     /// A held value falls due by the age of what is stored, and not of the write before.
     stored: Arc<Revision>,
+    /// `None` if only the rules are being tried.
+    evidence: Option<Evidence>,
 }
 
 impl Simulation {
+    /// As one replica would go about it, which has seen none of the object's writes yet.
     pub fn new(stored: Arc<Revision>) -> Self {
-        Self { stored }
+        Self {
+            stored,
+            evidence: Some(Evidence::default()),
+        }
+    }
+
+    /// Without the defaults that wait for evidence, so that a rule gets the credit that it is due.
+    pub fn of_rules_alone(stored: Arc<Revision>) -> Self {
+        Self {
+            stored,
+            evidence: None,
+        }
     }
 
     pub fn stored(&self) -> &Arc<Revision> {
@@ -37,12 +53,42 @@ impl Simulation {
     }
 
     /// Offers the write that made this revision.
-    pub fn write(&mut self, new: &Arc<Revision>, rules: &KindRules<'_>) -> Fate {
-        let step = Step::between(&self.stored, new, rules);
-        if new.exemption.is_none() && step.is_ok_and(|step| !step.verdict.is_real()) {
-            return Fate::Held;
+    pub fn write(
+        &mut self,
+        new: &Arc<Revision>,
+        manager: Option<&str>,
+        rules: &KindRules<'_>,
+    ) -> Fate {
+        let fate = self.review(new, manager, rules).unwrap_or(Fate::Stored);
+        if fate == Fate::Stored {
+            self.stored = new.clone();
         }
-        self.stored = new.clone();
-        Fate::Stored
+        fate
+    }
+
+    /// `None` if the webhook would not judge the write.
+    fn review(
+        &mut self,
+        new: &Revision,
+        manager: Option<&str>,
+        rules: &KindRules<'_>,
+    ) -> Option<Fate> {
+        if new.exemption.is_some() || rules.mode() == Some(PolicyMode::Off) {
+            return None;
+        }
+        let (stored, sent) = (self.stored.document().ok()?, new.document().ok()?);
+        let (stored, sent) = (stored.root(), sent.root());
+        let mut write = Write::new(Some(stored), sent, Part::Whole, clock(stored, sent, rules));
+        write.field_manager = manager;
+        write.evidence = self.evidence;
+        let judgement = judge(write, rules);
+        self.evidence = judgement.next_evidence().or(self.evidence);
+        Some(if verdict_on(&judgement, &self.stored, new).is_real() {
+            Fate::Stored
+        } else if judgement.is_on_evidence() {
+            Fate::HeldOnEvidence
+        } else {
+            Fate::Held
+        })
     }
 }

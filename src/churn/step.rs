@@ -8,10 +8,10 @@ use jiff::Timestamp;
 
 use super::change::{Change, Objects};
 use super::revision::Revision;
-use super::writer;
 use crate::compare::{Class, Difference, Part};
 use crate::json::Node;
 use crate::judge::{Cause, Judgement, Verdict, Write, judge};
+use crate::ownership::ManagedFields;
 use crate::rules::KindRules;
 
 /// The most differences that are kept of one write. The verdict counts them all.
@@ -44,7 +44,7 @@ impl Step {
             new: new_document.root(),
             is_secret: old.id.is_secret() || new.id.is_secret(),
         };
-        let now = clock(objects, rules);
+        let now = clock(objects.old, objects.new, rules);
         let judgement = judge(
             Write::new(Some(objects.old), objects.new, Part::Whole, now),
             rules,
@@ -56,16 +56,18 @@ impl Step {
         let kept = differences.iter().take(MAX_CHANGES);
         let changes = kept.map(|kept| Change::new(*kept, class_of(*kept, old), objects));
 
-        let time = writer::last_write(objects.new);
-        let times = writer::last_write(objects.old).zip(time);
+        let (old_fields, new_fields) = (
+            ManagedFields::of(objects.old),
+            ManagedFields::of(objects.new),
+        );
+        let times = old_fields.last_write().zip(new_fields.last_write());
         Ok(Self {
             verdict,
             cause: judgement.cause().filter(|_| verdict.is_real()),
-            manager: writer::manager(&judgement, objects.old, objects.new),
-            time,
+            manager: judgement.author().map(String::from),
+            time: new_fields.last_write(),
             interval: times.and_then(|(old, new)| new.duration_since(old).try_into().ok()),
-            is_wake: differences.is_empty()
-                && writer::wake_entries(objects.old) != writer::wake_entries(objects.new),
+            is_wake: differences.is_empty() && differ_only_in_wakes(&old_fields, &new_fields),
             changes: changes.collect(),
             omitted: differences.len().saturating_sub(MAX_CHANGES),
         })
@@ -83,19 +85,21 @@ impl Step {
     }
 }
 
+/// A wake adds, moves or removes an entry of its own in `managedFields`, and does nothing else.
+fn differ_only_in_wakes(old: &ManagedFields<'_>, new: &ManagedFields<'_>) -> bool {
+    let old_entries = old.entries().map(|entry| entry.node.text());
+    let new_entries = new.entries().map(|entry| entry.node.text());
+    old_entries.eq(new_entries) && old.list.map(Node::text) != new.list.map(Node::text)
+}
+
 /// The time of the newer revision, so that the verdict is the same on any day.
 ///
 /// Without `managedFields`, that is the latest volatile timestamp that moved.
-pub(super) fn clock(objects: Objects<'_>, rules: &KindRules<'_>) -> Timestamp {
-    if let Some(time) = writer::last_write(objects.new) {
+pub(super) fn clock(old: Node<'_>, new: Node<'_>, rules: &KindRules<'_>) -> Timestamp {
+    if let Some(time) = ManagedFields::of(new).last_write() {
         return time;
     }
-    let write = Write::new(
-        Some(objects.old),
-        objects.new,
-        Part::Whole,
-        Timestamp::UNIX_EPOCH,
-    );
+    let write = Write::new(Some(old), new, Part::Whole, Timestamp::UNIX_EPOCH);
     let judgement = judge(write, rules);
     let differences = judgement.differences().iter();
     let volatile = differences.filter(|difference| difference.class() != Class::Significant);

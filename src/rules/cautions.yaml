@@ -58,7 +58,8 @@ progress: [percent, progress]
 # towards busy, and those that end in "ed" towards settled.
 busy: [
   busy, progress, progressing, pending, unknown, reconciling, syncing, updating, working,
-  processing, started, queued, scheduled, requested, dirty, stale, init, new, underway, inflight,
+  processing, lock, locked, started, queued, scheduled, requested, dirty, stale, init, new,
+  underway, inflight,
 ]
 settled: [
   ready, available, done, idle, ok, healthy, success, successful, succeeded, complete, completed,

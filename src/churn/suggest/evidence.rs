@@ -84,15 +84,18 @@ fn risk(candidate: &Candidate<'_>, staleness: &str) -> String {
         Churn::RandomValue => {
             format!("{behind}. Leave this out if anything looks up or waits for each value.")
         }
-        Churn::Dropped { owner } if candidate.rule.path.is_empty() => format!(
-            "nobody can remove this field while the rule is in force, not even {}.",
+        Churn::Dropped { owner } if candidate.rule.always == Some(true) => format!(
+            "nobody can remove this field while the rule is in force, not even {}, so leave the \
+             rule out if the field is meant to come and go. If whoever drops it names a field \
+             manager in its requests, the rule works without `always`.",
             shown(owner)
         ),
-        Churn::Dropped { owner } => format!(
-            "only {} can remove this field. So can a writer that names no field manager: if the \
-             loop goes on, add `always: true`, and then nobody can.",
-            shown(owner)
-        ),
+        Churn::Dropped { owner } => {
+            format!(
+                "only {} can remove this field; another's removal is lost.",
+                shown(owner)
+            )
+        }
         Churn::Passing { resting } => format!(
             "the object stays at {resting}, and real work can go unseen for {staleness}. Leave \
              this out unless {resting} is where a pass ends."

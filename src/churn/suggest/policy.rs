@@ -6,11 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::candidate::{Candidate, Sightings};
+use super::candidate::{Candidate, Sightings, unexplained};
 use super::evidence::Evidence;
 use super::trial::{InForce, Trial, limited};
-use super::values;
 use super::witness::Witness;
+use super::{cycles, dropped, values};
 use crate::churn::history::History;
 use crate::churn::revision::ObjectId;
 use crate::path::Path;
@@ -138,6 +138,8 @@ fn for_kind(
 fn candidates<'w>(witnesses: &'w [Witness<'w>], rulebook: &Rulebook) -> Vec<Candidate<'w>> {
     let all = Sightings::all(witnesses);
     let mut candidates = values::candidates(&all, rulebook);
+    candidates.extend(dropped::candidates(&unexplained(&all, &candidates)));
+    candidates.extend(cycles::candidates(&unexplained(&all, &candidates)));
     candidates.sort_by_key(|candidate| Reverse(candidate.sightings.0.len()));
     candidates.truncate(MAX_RULES);
     candidates.sort_by(|a, b| a.rule.path.cmp(&b.rule.path));

@@ -24,14 +24,23 @@ pub fn remark_on_fight(id: &ObjectId, fight: &Fight, suggestions: &[Suggestion])
 /// Says what else ends this loop, unless a suggested rule does.
 pub fn remark_on_loop(object: &Assessment<'_>, suggestions: &[Suggestion]) -> Option<String> {
     let id = &object.history.latest.id;
-    match object.uncovered_field() {
-        Some(field) if suggestions.iter().any(|it| it.covers(id, &field.pattern)) => None,
-        Some(field) if object.writes.held_on_evidence == 0 => Some(format!(
-            "{id}: no rule for {} looked safe, so it needs a fix in the controller: {}.",
-            shown(&field.path),
+    let is_held_on_evidence = object.writes.held_on_evidence > 0;
+    let Some(field) = object.uncovered_field() else {
+        return Some(format!("{id}: {}", object.advice()?));
+    };
+    let has_rule = suggestions.iter().any(|it| it.covers(id, &field.pattern));
+    let path = shown(&field.path);
+    match (has_rule, is_held_on_evidence) {
+        (true, false) => None,
+        (true, true) => Some(format!(
+            "{id}: mode=nullify also ends this loop with no policy, once it has seen it. The rule \
+             holds {path} from the first write, and for longer."
+        )),
+        (false, false) if object.history.latest.exemption.is_none() => Some(format!(
+            "{id}: no rule for {path} looked safe, so it needs a fix in the controller: {}.",
             field.remedy
         )),
-        _ => Some(format!("{id}: {}", object.advice()?)),
+        (false, _) => Some(format!("{id}: {}", object.advice()?)),
     }
 }
 

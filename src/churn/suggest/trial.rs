@@ -111,7 +111,7 @@ impl<'w> Trial<'w> {
 
 /// The rule with this `maxStaleness`, if it takes one.
 pub fn limited(rule: &Rule, staleness: &str) -> Rule {
-    let falls_due = matches!(rule.treat_as, TreatAs::Volatile);
+    let falls_due = matches!(rule.treat_as, TreatAs::Volatile | TreatAs::Transient);
     Rule {
         max_staleness: falls_due.then(|| staleness.into()),
         ..rule.clone()

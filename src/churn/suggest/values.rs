@@ -8,7 +8,7 @@ use crate::churn::caution::{Keys, Pressure, would_override};
 use crate::churn::change::Change;
 use crate::churn::symptom::Symptom;
 use crate::path::Path;
-use crate::rules::{Rule, Rulebook, TreatAs};
+use crate::rules::{Only, Rule, Rulebook, TreatAs};
 
 const MAX_MASKS: usize = 4;
 const TOLERANCES: [f64; 4] = [1.0, 2.0, 5.0, 10.0];
@@ -48,6 +48,7 @@ fn by_symptom<'w>(pattern: &Path, all: &Sightings<'w>) -> Option<Candidate<'w>> 
         return None;
     }
     let never_otherwise = sightings.0.len() == all.0.len();
+    let are_numbers = sightings.changes().any(|change| change.rise().is_some());
     let mut rule = Rule::new(&pattern.to_string(), TreatAs::Volatile);
     match symptom {
         Symptom::Permuted => rule = compare_only(&rule.path, TreatAs::Unordered),
@@ -58,7 +59,10 @@ fn by_symptom<'w>(pattern: &Path, all: &Sightings<'w>) -> Option<Candidate<'w>> 
             rule.treat_as = TreatAs::Delimited;
             rule.separator = Some(",".into());
         }
-        Symptom::LaterTime if never_otherwise => {}
+        Symptom::Emptiness if goes_both_ways(&sightings) => rule.treat_as = TreatAs::Optional,
+        // `only: timestamps` leaves out Unix times, which a rule cannot tell from other numbers.
+        Symptom::LaterTime if never_otherwise && are_numbers => {}
+        Symptom::LaterTime if never_otherwise => rule.only = Some(Only::Timestamps),
         Symptom::OwnVersion => {}
         Symptom::InText(_) if keys.is_in("status") || sightings.0.len() >= MIN_REWRITES => {
             rule.mask = Some(mask(&sightings)?);

@@ -78,10 +78,11 @@ impl<'h> Witness<'h> {
     /// Which of its writes these rules would have held.
     pub fn replay(&self, rulebook: &Rulebook) -> Vec<bool> {
         let rules = self.id().rules(rulebook);
-        let mut simulation = Simulation::new(self.samples[0].revision.clone());
+        let mut simulation = Simulation::of_rules_alone(self.samples[0].revision.clone());
         let mut held = Vec::new();
-        for sample in &self.samples[1..] {
-            held.push(simulation.write(&sample.revision, &rules).is_held());
+        for (sample, step) in self.samples[1..].iter().zip(&self.steps) {
+            let fate = simulation.write(&sample.revision, step.manager.as_deref(), &rules);
+            held.push(fate.is_held());
         }
         held
     }

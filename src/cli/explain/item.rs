@@ -57,7 +57,10 @@ impl Write<'_> {
             Some(Cause::Stamp) => "It changes the stamp.",
             None if !self.is_empty() => {
                 let why = self.new.exemption.filter(|_| self.step.is_held())?;
-                return Some(format!("It would be stored all the same: {why}."));
+                return Some(format!(
+                    "It would be stored all the same: {}.",
+                    why.reason()
+                ));
             }
             None if self.old.may_hide_managers || self.new.may_hide_managers => {
                 "Only resourceVersion moved. kubectl hides managedFields, where the change probably \

@@ -9,7 +9,7 @@ use kube::runtime::watcher::Config;
 
 use super::args::Args;
 use crate::client::{KnownKind, answer};
-use crate::names::never_reviewed;
+use crate::names::{is_reviewed_on_request, never_reviewed};
 
 /// Every kind lists at once, and a page takes ten times its size while it is read.
 const PAGE_SIZE: u32 = 100;
@@ -67,7 +67,7 @@ pub async fn resolve(client: &Client, args: &Args) -> Result<Targets> {
             continue;
         }
         let resource = &kind.resource;
-        let is_pod_or_node = resource.group.is_empty() && matches!(&*resource.kind, "Pod" | "Node");
+        let is_pod_or_node = is_reviewed_on_request(&resource.group, &resource.kind);
         if is_pod_or_node && has_too_many(kind.api(client, namespace)).await {
             targets.too_many.push(kind);
         } else if !is_pod_or_node && never_reviewed(&resource.group, &resource.kind) {

@@ -1,1 +1,5 @@
 //! Controllers with the bugs that people report, and the suggestions that end their loops.
+
+mod controller;
+mod ending;
+mod stories;

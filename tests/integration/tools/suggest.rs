@@ -51,7 +51,7 @@ async fn each_kind_of_churn_gets_a_rule_that_holds_it() {
     let volatile = |option: &str, value: &str| json!({"treatAs": "volatile", "maxStaleness": "1m", option: value});
     let quantities = || each(&["1Gi", "1024Mi", "1073741824"]);
     let cases = [
-        ("status>polledAt", times(), volatile("maxStaleness", "1m")),
+        ("status>polledAt", times(), volatile("only", "timestamps")),
         (
             "status>polledAt",
             each(&[1_772_359_200, 1_772_359_201]),
@@ -60,7 +60,7 @@ async fn each_kind_of_churn_gets_a_rule_that_holds_it() {
         (
             "status>polledAt",
             vec![time(0), time(120)],
-            volatile("maxStaleness", "10m"),
+            json!({"treatAs": "volatile", "maxStaleness": "10m", "only": "timestamps"}),
         ),
         (
             "status>message",
