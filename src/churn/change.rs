@@ -1,10 +1,10 @@
 //! One difference between two revisions, kept after the revisions' trees are gone.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use super::caution::{Keys, Pressure};
 use super::excerpt::{shorten, side_by_side};
-use super::in_text::Moved;
+use super::in_text::{Moved, around_times};
 use super::place::Place;
 use super::progress::is_progress;
 use super::symptom::Symptom;
@@ -41,6 +41,8 @@ pub struct Change {
 pub struct Side {
     /// A hash of the path and the value.
     pub fingerprint: u64,
+    /// The same without the times in the value, such as those of a condition that comes and goes.
+    timeless_fingerprint: u64,
     pub shape: Shape,
     /// It is null, or an empty string, list or object.
     pub is_blank: bool,
@@ -113,6 +115,12 @@ impl Change {
     /// Zero stands for no value.
     pub fn new_fingerprint(&self) -> u64 {
         self.new.as_ref().map_or(0, |side| side.fingerprint)
+    }
+
+    /// The fingerprint of an object's state after this change, given the one before.
+    pub(super) fn applied_to(&self, state: u64) -> u64 {
+        let sides = self.old.iter().chain(&self.new);
+        sides.fold(state, |state, side| state ^ side.timeless_fingerprint)
     }
 
     /// Whether a value was left out or emptied.
@@ -200,10 +208,11 @@ impl Change {
 
 impl Side {
     fn new(path: &str, value: Node<'_>, objects: Objects<'_>) -> Self {
-        let mut hasher = DefaultHasher::new();
-        (path, value.text()).hash(&mut hasher);
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        let timeless: Vec<_> = around_times(value.text()).collect();
         Self {
-            fingerprint: hasher.finish(),
+            fingerprint: hasher.hash_one((path, value.text())),
+            timeless_fingerprint: hasher.hash_one((path, timeless)),
             shape: value.shape(),
             is_blank: value.is_blank(),
             json: (!objects.is_secret).then(|| value.text().into()),

@@ -120,7 +120,12 @@ impl Field {
             class => class,
         };
         self.rule.clone_from(&change.rule);
-        self.remedy = change.remedy();
+        let returns = change.replaces_scalar() && self.earlier.contains(&change.new_fingerprint());
+        self.remedy = if returns && Effect::of(change) == Effect::Progress {
+            "write only the value that a pass ends with".into()
+        } else {
+            change.remedy()
+        };
 
         let rise = match change.symptom {
             Some(Symptom::Drift(percent)) => Some(percent),
@@ -129,7 +134,7 @@ impl Field {
         self.has_risen |= rise.is_some_and(|rise| rise > 0.0);
         self.has_fallen |= rise.is_some_and(|rise| rise < 0.0);
 
-        let is_new = change.replaces_scalar() && !self.earlier.contains(&change.new_fingerprint());
+        let is_new = change.replaces_scalar() && !returns;
         self.new_values = if is_new {
             self.new_values.saturating_add(1)
         } else {

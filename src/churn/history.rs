@@ -253,7 +253,7 @@ impl Writes {
                 effect = field.effect_of(change);
             }
             match effect {
-                Effect::Progress => state ^= change.old_fingerprint() ^ change.new_fingerprint(),
+                Effect::Progress => state = change.applied_to(state),
                 Effect::Restless => effect_if_known = Effect::Restless,
                 Effect::Needless => {}
             }

@@ -63,6 +63,12 @@ impl MovingParts {
     }
 }
 
+/// The pieces of a text between the dates and times in it.
+pub fn around_times(text: &str) -> impl Iterator<Item = &[u8]> {
+    static TIMES: LazyLock<Regex> = LazyLock::new(|| compile(TIME));
+    TIMES.split(text.as_bytes())
+}
+
 /// The lines that differ, if the texts have the same number of lines.
 fn differing_lines(old: &str, new: &str) -> Option<(String, String)> {
     if old.lines().count() != new.lines().count() {

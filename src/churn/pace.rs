@@ -141,6 +141,13 @@ impl Pace {
         seconds.len() >= SLOW_LOOP_WRITES
     }
 
+    /// Whether a counter or an ID is still moving, and has led to nothing.
+    pub fn is_restless(&self, now: Duration) -> bool {
+        let restless = self.recent(now).filter(|second| second.restless > 0);
+        let seconds: Vec<_> = restless.map(|second| second.at).collect();
+        is_going_on(&seconds, now, RESTLESS_SILENCE_SECONDS)
+    }
+
     /// Whether the last write is recent enough for a writer that comes back after `period`.
     pub fn keeps_period(&self, period: Duration, now: Duration) -> bool {
         let patience = SILENCE_SECONDS.max(2 * period.as_secs());

@@ -71,10 +71,7 @@ fn candidate<'w>(place: &Place, seen: Vec<(Passage, Sightings<'w>)>) -> Option<C
         values: passing.into_iter().collect(),
         ..Rule::new(&place.to_string(), TreatAs::Transient)
     };
-    let resting = match resting.pop_last()? {
-        Some(value) => format!("{value:?}"),
-        None => "no value".into(),
-    };
+    let resting = resting.pop_last()?;
     Some(Candidate {
         rule,
         churn: Churn::Passing { resting },

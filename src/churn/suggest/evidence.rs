@@ -96,10 +96,16 @@ fn risk(candidate: &Candidate<'_>, staleness: &str) -> String {
                 shown(owner)
             )
         }
-        Churn::Passing { resting } => format!(
-            "the object stays at {resting}, and real work can go unseen for {staleness}. Leave \
-             this out unless {resting} is where a pass ends."
-        ),
+        Churn::Passing { resting } => {
+            let state = match resting {
+                Some(value) => format!("at {value:?}"),
+                None => "without this field".into(),
+            };
+            format!(
+                "the object rests {state}, and real work can go unseen for {staleness}. Leave the \
+                 rule out unless a pass ends {state}."
+            )
+        }
         Churn::Symptom(symptom) => match symptom {
             Symptom::Permuted | Symptom::PermutedInText => ORDER_RISK.into(),
             Symptom::RespeltQuantity | Symptom::RespeltDuration | Symptom::RespeltJson => {

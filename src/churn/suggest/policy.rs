@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use serde::Serialize;
 use sha2::{Digest, Sha256};
@@ -65,10 +66,12 @@ impl Suggestion {
 }
 
 /// The policies that would end the churn in these objects. A rule must hold `min_writes` writes.
+/// `now` is the time of the last observation, or later.
 pub fn suggest<'h>(
     histories: impl Iterator<Item = &'h History>,
     in_force: &InForce<'_>,
     min_writes: usize,
+    now: Duration,
 ) -> Vec<Suggestion> {
     let mut kinds = BTreeMap::<_, Vec<_>>::new();
     for history in histories {
@@ -85,7 +88,7 @@ pub fn suggest<'h>(
     }
     let kinds = kinds.values();
     kinds
-        .filter_map(|histories| for_kind(histories, in_force, min_writes))
+        .filter_map(|histories| for_kind(histories, in_force, min_writes, now))
         .collect()
 }
 
@@ -93,8 +96,9 @@ fn for_kind(
     histories: &[&History],
     in_force: &InForce<'_>,
     min_writes: usize,
+    now: Duration,
 ) -> Option<Suggestion> {
-    let witnesses = Witness::choose(histories, in_force.rulebook);
+    let witnesses = Witness::choose(histories, in_force.rulebook, now);
     let trial = Trial {
         witnesses: &witnesses,
         in_force,

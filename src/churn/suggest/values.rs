@@ -67,7 +67,7 @@ fn by_symptom<'w>(pattern: &Path, all: &Sightings<'w>) -> Option<Candidate<'w>> 
         Symptom::InText(_) if keys.is_in("status") || sightings.0.len() >= MIN_REWRITES => {
             rule.mask = Some(mask(&sightings)?);
         }
-        Symptom::Drift(_) if never_otherwise || pressure == Pressure::Occasional => {
+        Symptom::Drift(_) if never_otherwise || all.pressure() == Pressure::Occasional => {
             rule.tolerance = Some(tolerance(&sightings)?);
         }
         _ => return None,
@@ -96,6 +96,7 @@ fn never_settling<'w>(pattern: &Path, sightings: &Sightings<'w>) -> Option<Candi
     let is_countdown = always(|rise| rise < 0.0);
     let is_safe = Keys::of(pattern).allow_any_value()
         && sightings.pressure() == Pressure::HotLoop
+        && sightings.0.iter().any(|it| it.witness.is_restless)
         && sightings.changes().all(is_token)
         && sightings.by_witness().all(keeps_changing)
         && !is_countdown;

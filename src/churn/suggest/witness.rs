@@ -18,11 +18,13 @@ pub struct Witness<'h> {
     pub history: &'h History,
     pub samples: Vec<&'h Sample>,
     pub steps: Vec<Step>,
+    /// A counter or an ID in it was still moving at the end.
+    pub is_restless: bool,
 }
 
 impl<'h> Witness<'h> {
     /// The busiest of these objects. Each field that churns gets its turn, also a rare one.
-    pub fn choose(histories: &[&'h History], rulebook: &Rulebook) -> Vec<Self> {
+    pub fn choose(histories: &[&'h History], rulebook: &Rulebook, now: Duration) -> Vec<Self> {
         let mut written: Vec<_> = histories
             .iter()
             .filter_map(|history| Some((*history, history.writes.as_deref()?)))
@@ -43,11 +45,16 @@ impl<'h> Witness<'h> {
         queue.sort_by_key(|(turn, ..)| *turn);
         let chosen = queue.into_iter().take(MAX_WITNESSES);
         chosen
-            .filter_map(|(_, history, writes)| Self::of(history, writes, rulebook))
+            .filter_map(|(_, history, writes)| Self::of(history, writes, rulebook, now))
             .collect()
     }
 
-    fn of(history: &'h History, writes: &'h Writes, rulebook: &Rulebook) -> Option<Self> {
+    fn of(
+        history: &'h History,
+        writes: &'h Writes,
+        rulebook: &Rulebook,
+        now: Duration,
+    ) -> Option<Self> {
         let rules = history.latest.id.rules(rulebook);
         let samples: Vec<_> = writes.samples.iter().collect();
         let steps = samples
@@ -58,6 +65,7 @@ impl<'h> Witness<'h> {
             history,
             samples,
             steps,
+            is_restless: writes.pace.is_restless(now),
         })
     }
 

@@ -1,6 +1,6 @@
 //! Suggestions as YAML with comments. Text from objects stays in its comment, or in its quotes.
 
-use serde_saphyr::{FlowMap, SerializeError};
+use serde_saphyr::{FlowMap, SerializeError, ser_options};
 
 use super::policy::Suggestion;
 use crate::churn::wording::count;
@@ -39,7 +39,8 @@ fn document(suggestion: &Suggestion) -> Result<String, SerializeError> {
         yaml += &comment(RULE_INDENT, &format!("Seen: {}", evidence.seen));
         yaml += &comment(RULE_INDENT, &format!("Such as: {}", evidence.example));
         yaml += &comment(RULE_INDENT, &format!("Risk: {}", evidence.risk));
-        let rule = serde_saphyr::to_string(&FlowMap(rule))?;
+        let rule =
+            serde_saphyr::to_string_with_options(&FlowMap(rule), ser_options! { quote_all: true })?;
         yaml += &format!("{RULE_INDENT}- {}\n", rule.trim_end());
     }
     Ok(yaml)

@@ -109,6 +109,7 @@ impl<'a> Session<'a> {
                 self.histories(),
                 &in_force(self.rules),
                 MIN_WRITES_FOR_A_RULE,
+                Duration::ZERO,
             )
         };
         let summary = Summary {

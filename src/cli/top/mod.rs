@@ -52,17 +52,23 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
     // The watch begins before the first reading and ends after the last, so that it has the event
     // of every request that is counted.
-    let first_counts = Counts::read(&client, &args).await;
+    let first_counts = watch.follow_until(Counts::read(&client, &args)).await?;
     follow(&mut watch, &rules, &args).await?;
     let last_counts = watch.follow_until(Counts::read(&client, &args)).await?;
     watch.follow_until(sleep(EVENT_LAG)).await?;
     let unstored = first_counts.and_then(|first| last_counts?.since(&first, &watch));
 
-    let mut report = Report::of(&watch.seen(), &rules.notes);
+    let seen = watch.seen();
+    let mut report = Report::of(&seen, &rules.notes);
     report.add_unstored(unstored);
     if args.suggest {
         let histories = report.ongoing_histories();
-        report.suggestions = Some(suggest(histories, &in_force(&rules), MIN_WRITES_FOR_A_RULE));
+        report.suggestions = Some(suggest(
+            histories,
+            &in_force(&rules),
+            MIN_WRITES_FOR_A_RULE,
+            seen.elapsed,
+        ));
     }
     print(&report, &args)?;
     // If the cluster has gone, its silence must not pass for calm.

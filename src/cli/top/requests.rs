@@ -2,7 +2,7 @@
 //! requests, less the events that were seen.
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use futures::{AsyncBufReadExt, TryStreamExt};
 use kube::Client;
@@ -10,10 +10,8 @@ use kube::Client;
 use super::args::Args;
 use super::watch::{Watch, name_of};
 use crate::churn::unstored::{Requests, Unstored};
-use crate::client::{Failure, answer_within};
+use crate::client::{Failure, answer};
 use crate::names::with_group;
-
-const DEADLINE: Duration = Duration::from_secs(10);
 
 /// One reading of the API server's metrics.
 pub struct Counts {
@@ -46,15 +44,13 @@ impl Counts {
             }
             Ok(counts)
         };
-        answer_within(DEADLINE, read)
-            .await
-            .map_err(|failure: Failure| {
-                if failure.is_forbidden() {
-                    "you may not read the API server's /metrics".into()
-                } else {
-                    format!("cannot read the API server's /metrics: {failure}")
-                }
-            })
+        answer(read).await.map_err(|failure: Failure| {
+            if failure.is_forbidden() {
+                "you may not read the API server's /metrics".into()
+            } else {
+                format!("cannot read the API server's /metrics: {failure}")
+            }
+        })
     }
 
     /// Takes one line in Prometheus' text format. No label that matters here can hold a comma.

@@ -190,13 +190,10 @@ async fn a_default_or_a_suggestion_ends_every_reported_loop() {
         counts.all(|(play, before)| play.passes() >= before + PASSES)
     })
     .await;
-    let out = top.finish().await;
-    std::fs::write(
-        "/tmp/churn-loops.txt",
-        format!("{}{}", out.stderr, out.stdout),
-    )
-    .unwrap();
-    let yaml = out.ok();
+    let output = top.finish().await;
+    let summary = format!("\n{} loops, 0 fights", plays.len());
+    assert!(output.stderr.contains(&summary), "{}", output.stderr);
+    let yaml = output.ok();
     let policies: Vec<Value> = serde_saphyr::from_multiple(&yaml).unwrap();
     for play in &plays {
         play.assert_suggested(&policies, &yaml);

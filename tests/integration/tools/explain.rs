@@ -65,15 +65,19 @@ async fn goes_by_the_revisions_own_clock() {
     let cases = [
         (heartbeat(0), heartbeat(2), "volatile"),
         (heartbeat(0), heartbeat(90), "due"),
-        (zones([1, 2]), zones([2, 1]), "volatile"),
+        (zones(["a", "b"]), zones(["b", "a"]), "volatile"),
         (failure("a"), failure("b"), "volatile"),
         (
-            managed_zones([1, 2], 0),
-            managed_zones([2, 1], 2),
+            managed_zones(["a", "b"], 0),
+            managed_zones(["b", "a"], 2),
             "volatile",
         ),
-        (managed_zones([1, 2], 0), managed_zones([2, 1], 90), "due"),
-        (managed_zones([1, 2], 0), zones([1, 2]), "identical"),
+        (
+            managed_zones(["a", "b"], 0),
+            managed_zones(["b", "a"], 90),
+            "due",
+        ),
+        (managed_zones(["a", "b"], 0), zones(["a", "b"]), "identical"),
     ];
     for (old, new, verdict) in cases {
         let output = on_stream(AS_JSON, [widget(1, old), widget(2, new.clone())]).await;
