@@ -1,7 +1,7 @@
 //! Reviews as a real API server sends them.
 
 use hyper::body::Bytes;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::rivals::Rivals;
 use crate::samples::{self, OPERATOR, Size};
@@ -21,13 +21,13 @@ impl Recordings {
         let stored = samples::create_fleet(&fleets, size).await;
         // Three more items make up for the conditions that this one lacks.
         let mut scaled = samples::create_fleet_with_long_spec(&fleets, size.items + 3).await;
+        let mut permuted = create_fleet_with_unordered_list(&fleets, size).await;
         let_a_second_pass().await;
 
-        let time_changed = samples::with_time_changed(stored.clone());
+        let time_changed = samples::with_time_changed(stored);
         // A prime stride leaves no item beside its old neighbour.
         let new_order = (0..size.items).map(|index| (index * 7919 + 3) % size.items);
-        let mut permuted = stored;
-        permuted["status"]["resources"] = samples::resources(new_order);
+        permuted["status"]["fleet"]["conditions"] = samples::resources(new_order);
         scaled["spec"]["replicas"] = 4.into();
         Self {
             time_changed: record(rivals, &fleets.status(), time_changed).await,
@@ -35,6 +35,15 @@ impl Recordings {
             real: record(rivals, &fleets, scaled).await,
         }
     }
+}
+
+/// A reordered list is held at once, with no evidence of a loop, if it is called `conditions`.
+async fn create_fleet_with_unordered_list(fleets: &Objects, size: Size) -> Value {
+    let fleet = samples::create_fleet(fleets, size).await;
+    let name = fleet["metadata"]["name"].as_str().unwrap();
+    let list = &fleet["status"]["resources"];
+    let moved = json!({"status": {"resources": null, "fleet": {"conditions": list}}});
+    fleets.status().merge(name, moved).await.ok()
 }
 
 /// A dry run leaves the object as it is for the next recording. The review is then made to look
