@@ -114,16 +114,34 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 minItems: 1
                 type: array
+              mode:
+                description: >-
+                  The mode for these kinds, in place of the namespace's. It applies only in
+                  namespaces that have opted in.
+                enum:
+                - audit
+                - nullify
+                - "off"
+                - false
+                x-kubernetes-preserve-unknown-fields: true
               rules:
                 description: A later rule beats an earlier one, and policies follow each other in name order.
                 items:
                   description: How to treat the fields at one path.
                   properties:
+                    always:
+                      description: "For sticky: set to true to keep the field also when its owner leaves it out, or a writer that cannot be identified."
+                      type: boolean
                     mask:
                       description: "For volatile: only text inside the matches of this regular expression is volatile."
                       type: string
                     maxStaleness:
-                      description: "For volatile: how long a value may be held, as a duration such as 5m, or never to hold it for good. The default is 1m."
+                      description: "For volatile and transient: how long a value may be held, as a duration such as 5m, or never to hold it for good. The default is 1m."
+                      type: string
+                    only:
+                      description: "For volatile: with timestamps, only a change from one timestamp to another is volatile."
+                      enum:
+                      - timestamps
                       type: string
                     path:
                       description: "The fields, in kubectl's JSONPath without indexes: `a.b`, `[*]`, `*`, `..name`, `[\"odd.key\"]`, `[?(@.type==\"Ready\")]`."
@@ -132,7 +150,7 @@ spec:
                       description: "For delimited: the rule applies only to strings that start with this, and the items follow it."
                       type: string
                     rewrite:
-                      description: "For unordered and quantity: whether a new or changed value is stored in canonical form. By default it is, except outside status in a server-side apply, or on an object that has a controller owner or that Argo CD tracks."
+                      description: "For unordered and quantity: whether a new or changed value is stored in canonical form. By default it is, except outside status in a server-side apply, or on an object that has a controller owner or that Argo CD, Terraform or kapp manages."
                       type: boolean
                     separator:
                       description: "For delimited: the text between the items."
@@ -142,9 +160,11 @@ spec:
                       type: string
                     treatAs:
                       description: >-
-                        With unordered, quantity, duration, json and delimited, another spelling of the
-                        same value is no change. With volatile, another value is held until it is due.
-                        significant and ordered cancel rules of lower rank.
+                        With unordered, quantity, duration, json, delimited and optional, another
+                        spelling of the same value is no change. With volatile, another value is held until it
+                        is due, and with transient, a move into one of the values is. With sticky, the
+                        field survives another manager's write that leaves it out. significant and ordered
+                        cancel rules of lower rank.
                       enum:
                       - unordered
                       - ordered
@@ -154,33 +174,52 @@ spec:
                       - delimited
                       - volatile
                       - significant
+                      - sticky
+                      - transient
+                      - optional
                       type: string
+                    values:
+                      description: "For transient: the values that the field takes only on the way to another. Write a boolean or a number in quotes."
+                      items:
+                        type: string
+                      type: array
                   required:
                   - path
                   - treatAs
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations:
-                  - message: "maxStaleness needs treatAs: volatile"
-                    rule: "!(has(self.maxStaleness)) || self.treatAs in ['volatile']"
+                  - message: "maxStaleness needs treatAs: volatile or transient"
+                    rule: "!(has(self.maxStaleness)) || self.treatAs in ['volatile', 'transient']"
                   - message: "tolerance needs treatAs: volatile"
                     rule: "!(has(self.tolerance)) || self.treatAs in ['volatile']"
                   - message: "mask needs treatAs: volatile"
                     rule: "!(has(self.mask)) || self.treatAs in ['volatile']"
+                  - message: "only needs treatAs: volatile"
+                    rule: "!(has(self.only)) || self.treatAs in ['volatile']"
                   - message: "separator needs treatAs: delimited"
                     rule: "!(has(self.separator)) || self.treatAs in ['delimited']"
                   - message: "prefix needs treatAs: delimited"
                     rule: "!(has(self.prefix)) || self.treatAs in ['delimited']"
+                  - message: "values needs treatAs: transient"
+                    rule: "!(has(self.values)) || self.treatAs in ['transient']"
+                  - message: "always needs treatAs: sticky"
+                    rule: "!(has(self.always)) || self.treatAs in ['sticky']"
                   - message: "rewrite: true needs treatAs: unordered or quantity"
                     rule: "!(has(self.rewrite) && self.rewrite) || self.treatAs in ['unordered', 'quantity']"
                   - message: "treatAs: delimited needs a separator"
                     rule: self.treatAs != 'delimited' || has(self.separator)
+                  - message: "treatAs: transient needs values"
+                    rule: self.treatAs != 'transient' || (has(self.values) && size(self.values) > 0)
                 maxItems: 256
                 type: array
               stamp:
                 description: >-
-                  Set to false to leave these kinds without the fixpoint.dev/content-hash
-                  annotation.
+                  Set to true to ask for the fixpoint.dev/content-hash annotation on all objects
+                  of these kinds, or to false to leave them without it.
+                type: boolean
+              wake:
+                description: Set to false so that objects of these kinds are never woken after a held write.
                 type: boolean
             required:
             - match
