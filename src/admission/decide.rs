@@ -1,7 +1,6 @@
 //! Takes a review from its exemptions through its verdict to its answer.
 
 use jiff::Timestamp;
-use serde_json::value::RawValue;
 
 use super::action::Action;
 use super::answer::{Answer, Outcome, Trace, WakeNeed};
@@ -12,7 +11,7 @@ use super::review::Review;
 use super::user::User;
 use super::wire::{Denial, Reply};
 use crate::compare::{Class, Part};
-use crate::json::{Document, Node, Patch, Shape, Unreadable};
+use crate::json::{Node, Patch};
 use crate::judge::{Evidence, Judgement, Verdict, Write, judge};
 use crate::names::{DOCTOR_MANAGER, WAKE_MANAGER};
 use crate::rules::{Budget, KindRules, PolicyMode, Rulebook};
@@ -35,7 +34,7 @@ enum CannotJudge {
     #[error("request.{0} is not an object")]
     NotAnObject(&'static str),
     #[error("the object cannot be read: {0}")]
-    Unreadable(#[from] Unreadable),
+    Unreadable(String),
     #[error(
         "it would take too much work: too many rules or field managers for an object of this size"
     )]
@@ -97,13 +96,17 @@ impl Review<'_> {
         if let Some(exemption) = Exemption::of_request(&subject) {
             return Ok(Decision::skipped(exemption.reason()));
         }
+        let objects = self.objects().map_err(CannotJudge::Unreadable)?;
         let stored = match subject.operation {
             "CREATE" => None,
-            "UPDATE" => Some(read(self.request.old_object, "oldObject")?),
+            "UPDATE" => Some(
+                objects
+                    .stored
+                    .ok_or(CannotJudge::NotAnObject("oldObject"))?,
+            ),
             other => return Err(CannotJudge::Operation(other.into())),
         };
-        let sent = read(self.request.object, "object")?;
-        let (stored, sent) = (stored.as_ref().map(Document::root), sent.root());
+        let sent = objects.sent.ok_or(CannotJudge::NotAnObject("object"))?;
 
         let mut rules = context.rulebook.for_kind(
             subject.group,
@@ -124,14 +127,6 @@ impl Review<'_> {
         }
         Ok(decision)
     }
-}
-
-fn read<'a>(raw: Option<&'a RawValue>, field: &'static str) -> Result<Document<'a>, CannotJudge> {
-    let document = Document::from_raw(raw.ok_or(CannotJudge::NotAnObject(field))?)?;
-    if document.root().shape() != Shape::Object {
-        return Err(CannotJudge::NotAnObject(field));
-    }
-    Ok(document)
 }
 
 /// One write, with the rules and the mode that apply to it.
@@ -219,7 +214,8 @@ impl<'a> Case<'a> {
         let patch = if self.mode == Mode::Audit || action == Action::AwaitValidation {
             judgement.observing_patch()
         } else {
-            judgement.enforcing_patch()?
+            let patch = judgement.enforcing_patch();
+            patch.map_err(|cause| CannotJudge::Unreadable(cause.to_string()))?
         };
 
         let mut decision = self.report(Outcome::Judged(verdict), action, &judgement);

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use super::wire::{self, Incoming, Request};
 use crate::compare::Part;
+use crate::json::{Document, Edit, Node, Shape, Unreadable, splice};
 use crate::text::printable;
 
 /// Why a body is not an `AdmissionReview`.
@@ -56,25 +57,81 @@ impl Subject<'_> {
 /// A request from the API server.
 #[derive(Debug)]
 pub struct Review<'a> {
-    pub(super) request: Request<'a>,
+    pub(super) request: Request,
+    /// A review whose objects are past the limits must still be answered.
+    document: Result<Document<'a>, Unreadable>,
+}
+
+/// The objects of a request. Each is `None` if it is missing or is not a JSON object.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Objects<'a> {
+    pub stored: Option<Node<'a>>,
+    pub sent: Option<Node<'a>>,
+}
+
+impl<'a> Objects<'a> {
+    fn in_review(review: Node<'a>) -> Self {
+        let mut objects = Self::default();
+        let members = review.get("request").into_iter().flat_map(Node::members);
+        for (key, value) in members.filter(|(_, value)| value.shape() == Shape::Object) {
+            match &*key {
+                "oldObject" => objects.stored = Some(value),
+                "object" => objects.sent = Some(value),
+                _ => {}
+            }
+        }
+        objects
+    }
+
+    fn both(self) -> impl Iterator<Item = Node<'a>> {
+        self.stored.into_iter().chain(self.sent)
+    }
+}
+
+/// The review with null in place of its objects, so that serde need not step through them again.
+fn without_objects(review: Node<'_>) -> String {
+    let objects = Objects::in_review(review).both();
+    let mut edits: Vec<_> = objects
+        .map(|object| Edit::replace(object, "null"))
+        .collect();
+    Edit::sort(&mut edits);
+    let mut text = String::with_capacity(1024);
+    splice(review, &edits, &mut text);
+    text
 }
 
 impl<'a> Review<'a> {
-    /// Reads the body of a request. The objects in it are read only when the review is answered.
+    /// Reads the body of a request.
     pub fn parse(body: &'a [u8]) -> Result<Self, Malformed> {
         let text = std::str::from_utf8(body).map_err(Malformed::new)?;
+        let document = Document::parse_review(text);
+        let envelope = document
+            .as_ref()
+            .map(|document| without_objects(document.root()));
         let Incoming {
             api_version,
             kind,
             request,
-        } = serde_json::from_str(text).map_err(Malformed::new)?;
+        } = serde_json::from_str(envelope.as_deref().unwrap_or(text)).map_err(Malformed::new)?;
         if api_version != wire::API_VERSION || kind != wire::KIND {
             return Err(Malformed::new(format_args!("it is a {api_version} {kind}")));
         }
         if request.uid.is_empty() {
             return Err(Malformed::new("request.uid is empty"));
         }
-        Ok(Self { request })
+        Ok(Self { request, document })
+    }
+
+    /// The objects, or why they cannot be read.
+    pub(super) fn objects(&self) -> Result<Objects<'_>, String> {
+        let document = self.document.as_ref().map_err(Unreadable::to_string)?;
+        let objects = Objects::in_review(document.root());
+        for object in objects.both() {
+            document
+                .check_size_of(object)
+                .map_err(|cause| cause.to_string())?;
+        }
+        Ok(objects)
     }
 
     /// What the review is about.
@@ -104,17 +161,15 @@ impl<'a> Review<'a> {
 
 /// For a webhook that only validates the object.
 #[cfg(feature = "cli")]
-impl<'a> Review<'a> {
+impl Review<'_> {
     /// The JSON text of the object that was sent.
-    pub(crate) fn object(&self) -> Option<&'a str> {
-        self.request.object.map(serde_json::value::RawValue::get)
+    pub(crate) fn object(&self) -> Option<&str> {
+        self.objects().ok()?.sent.map(Node::text)
     }
 
     /// The JSON text of the stored object, unless this is a create.
-    pub(crate) fn old_object(&self) -> Option<&'a str> {
-        self.request
-            .old_object
-            .map(serde_json::value::RawValue::get)
+    pub(crate) fn old_object(&self) -> Option<&str> {
+        self.objects().ok()?.stored.map(Node::text)
     }
 
     /// The answer that refuses the object as invalid.

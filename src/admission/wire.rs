@@ -1,64 +1,52 @@
-//! `AdmissionReview` on the wire. The objects stay the bytes that the API server sent.
+//! `AdmissionReview` on the wire. The objects are not read here: they stay the bytes that the API
+//! server sent.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 pub(super) const API_VERSION: &str = "admission.k8s.io/v1";
 pub(super) const KIND: &str = "AdmissionReview";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "an AdmissionReview")]
-pub(super) struct Incoming<'a> {
-    #[serde(borrow)]
-    pub api_version: Cow<'a, str>,
-    #[serde(borrow)]
-    pub kind: Cow<'a, str>,
-    #[serde(borrow)]
-    pub request: Request<'a>,
+pub(super) struct Incoming {
+    pub api_version: String,
+    pub kind: String,
+    pub request: Request,
 }
 
+/// All of a request but its two objects.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "an admission request")]
-pub(super) struct Request<'a> {
-    #[serde(borrow)]
-    pub uid: Cow<'a, str>,
-    #[serde(borrow)]
-    pub kind: GroupVersionKind<'a>,
-    #[serde(borrow)]
-    pub operation: Cow<'a, str>,
-    #[serde(borrow, default)]
-    pub sub_resource: Cow<'a, str>,
-    #[serde(borrow, default)]
-    pub namespace: Cow<'a, str>,
-    #[serde(borrow, default)]
-    pub name: Cow<'a, str>,
-    #[serde(borrow, default)]
-    pub user_info: UserInfo<'a>,
-    #[serde(borrow)]
-    pub object: Option<&'a RawValue>,
-    #[serde(borrow)]
-    pub old_object: Option<&'a RawValue>,
+pub(super) struct Request {
+    pub uid: String,
+    pub kind: GroupVersionKind,
+    pub operation: String,
+    #[serde(default)]
+    pub sub_resource: String,
+    #[serde(default)]
+    pub namespace: String,
+    #[serde(default)]
+    pub name: String,
+    #[serde(default)]
+    pub user_info: UserInfo,
     pub dry_run: Option<bool>,
     pub options: Option<WriteOptions>,
 }
 
 #[derive(Debug, Deserialize)]
-pub(super) struct GroupVersionKind<'a> {
-    #[serde(borrow, default)]
-    pub group: Cow<'a, str>,
-    #[serde(borrow)]
-    pub version: Cow<'a, str>,
-    #[serde(borrow)]
-    pub kind: Cow<'a, str>,
+pub(super) struct GroupVersionKind {
+    #[serde(default)]
+    pub group: String,
+    pub version: String,
+    pub kind: String,
 }
 
 #[derive(Debug, Default, Deserialize)]
-pub(super) struct UserInfo<'a> {
-    #[serde(borrow, default)]
-    pub username: Cow<'a, str>,
+pub(super) struct UserInfo {
+    #[serde(default)]
+    pub username: String,
 }
 
 #[derive(Debug, Deserialize)]

@@ -1,15 +1,21 @@
 //! Finds where each object and list ends, once, so that stepping over one later is free.
 
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::node::Node;
-use super::scan::{Span, scan_string};
+use super::scan::{self, Fault, Index, Limits};
 
 /// The deepest nesting that is judged. It bounds every recursion over a document.
 pub const MAX_DEPTH: usize = 100;
 
 /// The most values in one object that are judged. It bounds the memory that a comparison takes.
 pub const MAX_VALUES: usize = 250_000;
+
+const LIMITS: Limits = Limits {
+    depth: MAX_DEPTH,
+    values: MAX_VALUES,
+};
 
 /// Why a text cannot be judged.
 #[derive(Debug, thiserror::Error)]
@@ -30,74 +36,66 @@ pub enum Unreadable {
 #[derive(Debug)]
 pub struct Document<'a> {
     text: &'a str,
-    spans: Vec<Span>,
+    index: Index,
 }
 
 impl<'a> Document<'a> {
     /// Checks and indexes a JSON text.
     pub fn parse(text: &'a str) -> Result<Self, Unreadable> {
-        Self::from_raw(serde_json::from_str(text)?)
+        Self::parse_within(text, LIMITS)
     }
 
-    /// Indexes a text that `serde_json` has checked already.
+    /// The same for a text that `serde_json` has cut out of a larger one.
     pub fn from_raw(raw: &'a RawValue) -> Result<Self, Unreadable> {
-        Self::from_valid(raw.get())
+        Self::parse(raw.get())
     }
 
-    /// For a text that is known to be JSON, with no space around it.
-    pub(crate) fn from_valid(text: &'a str) -> Result<Self, Unreadable> {
-        let bytes = text.as_bytes();
-        let mut spans: Vec<Span> = Vec::with_capacity(bytes.len().min(1 << 20) / 48);
-        let mut open = Vec::with_capacity(16);
-        let (mut at, mut commas) = (0, 0);
-        while let Some(byte) = bytes.get(at) {
-            match byte {
-                b'"' => {
-                    let (length, has_escape) = scan_string(&bytes[at..]);
-                    if has_escape
-                        && [r"\ud", r"\uD"]
-                            .iter()
-                            .any(|escape| text[at..at + length].contains(escape))
-                    {
-                        // Half a surrogate pair passes for JSON but is no text, so it cannot be compared as text.
-                        serde_json::from_slice::<String>(&bytes[at..at + length])?;
-                    }
-                    at += length;
-                    continue;
-                }
-                b'{' | b'[' if open.len() == MAX_DEPTH => return Err(Unreadable::TooDeep),
-                b'{' | b'[' if spans.len() > MAX_VALUES => return Err(Unreadable::TooManyValues),
-                b'{' | b'[' => {
-                    open.push((spans.len(), at));
-                    spans.push(Span { bytes: 0, spans: 0 });
-                }
-                b'}' | b']' => {
-                    if let Some((index, start)) = open.pop() {
-                        spans[index] = Span {
-                            bytes: at + 1 - start,
-                            spans: spans.len() - index,
-                        };
-                    }
-                }
-                b',' => commas += 1,
-                _ => {}
-            }
-            at += 1;
+    /// For a review, which holds two objects two levels down. Pass each of them to
+    /// [`Self::check_size_of`].
+    pub(crate) fn parse_review(text: &'a str) -> Result<Self, Unreadable> {
+        Self::parse_within(
+            text,
+            Limits {
+                depth: MAX_DEPTH + 2,
+                values: 2 * MAX_VALUES + 10_000,
+            },
+        )
+    }
+
+    fn parse_within(text: &'a str, limits: Limits) -> Result<Self, Unreadable> {
+        let trimmed = text.trim_matches([' ', '\n', '\r', '\t']);
+        match scan::index(trimmed, limits) {
+            Ok(index) => Ok(Self {
+                text: trimmed,
+                index,
+            }),
+            Err(Fault::TooDeep) => Err(Unreadable::TooDeep),
+            Err(Fault::TooManyValues) => Err(Unreadable::TooManyValues),
+            Err(Fault::Syntax) => Err(syntax_error(text).into()),
         }
-        if commas + spans.len() > MAX_VALUES {
-            Err(Unreadable::TooManyValues)
-        } else {
-            Ok(Self { text, spans })
+    }
+
+    /// Refuses a value of this document that is past [`MAX_VALUES`] by itself.
+    pub(crate) fn check_size_of(&self, value: Node<'_>) -> Result<(), Unreadable> {
+        if self.index.values > MAX_VALUES {
+            Document::parse(value.text())?;
         }
+        Ok(())
     }
 
     /// The outermost value.
     pub fn root(&self) -> Node<'_> {
         Node {
             text: self.text,
-            spans: &self.spans,
+            spans: &self.index.spans,
         }
     }
+}
+
+/// The scanner knows only that the text is wrong. serde_json can say where and why.
+fn syntax_error(text: &str) -> serde_json::Error {
+    let error = serde_json::from_str::<IgnoredAny>(text).err();
+    error.unwrap_or_else(|| serde::de::Error::custom("a string holds half a surrogate pair"))
 }
 
 #[cfg(test)]
@@ -118,6 +116,28 @@ mod tests {
             Document::parse(&wide(MAX_VALUES + 1)),
             Err(Unreadable::TooManyValues)
         ));
+    }
+
+    #[test]
+    fn agrees_with_serde_json_on_every_text_that_is_one_edit_from_a_valid_one() {
+        let valid = r#"{"a":[-1.5e+3,0,true,null,{}],"a long key é\n\u00e9": [[ ],false] }"#;
+        let mut refused = 0;
+        for (at, character) in valid.char_indices() {
+            let (before, after) = (&valid[..at], &valid[at + character.len_utf8()..]);
+            let replacements = "\"\\{}[],:.-+eu01 \t\n\u{1f}\u{7f}x".chars();
+            let edits = replacements.flat_map(|new| {
+                [
+                    format!("{before}{new}{after}"),
+                    format!("{before}{new}{character}{after}"),
+                ]
+            });
+            for text in edits.chain([format!("{before}{after}"), before.into()]) {
+                let is_valid = serde_json::from_str::<IgnoredAny>(&text).is_ok();
+                assert_eq!(Document::parse(&text).is_ok(), is_valid, "{text}");
+                refused += usize::from(!is_valid);
+            }
+        }
+        assert!(refused > 1000);
     }
 
     #[test]

@@ -39,17 +39,14 @@ impl Judgement<'_> {
 
     fn storing_patch(&mut self) -> Result<Patch, Unreadable> {
         let edited_text = self.edited_text();
-        let edited = edited_text
-            .as_deref()
-            .map(Document::from_valid)
-            .transpose()?;
+        let edited = edited_text.as_deref().map(Document::parse).transpose()?;
         let sent = self.write.sent;
         let result = edited.as_ref().map_or(sent, Document::root);
 
         let mut patch = Patch::default();
         change_sections(&mut patch, self.sections, sent, result);
         if let Some(corrected) = self.corrected_ownership(result) {
-            let corrected = Document::from_valid(&corrected)?;
+            let corrected = Document::parse(&corrected)?;
             let list = Some(corrected.root()).filter(|list| !list.is_empty());
             patch.change(&MANAGED_FIELDS, self.sent_fields.list, list);
         }

@@ -52,7 +52,7 @@ impl Filter {
                 Literal::String(literal) => field.as_str().is_some_and(|text| text == *literal),
                 Literal::Other(literal) => {
                     field.shape() != Shape::String
-                        && Document::from_valid(literal)
+                        && Document::parse(literal)
                             .is_ok_and(|literal| literal.root().equals(field))
                 }
             };
