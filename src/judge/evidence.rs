@@ -20,7 +20,7 @@ pub(super) enum Guess {
     List,
     /// A time that moved to about now is only the controller's clock.
     Clock,
-    /// Two appliers take a volatile field from each other, and might as well share it.
+    /// Two managers take a volatile field from each other, and it does not matter who owns it.
     Contest,
 }
 

@@ -253,11 +253,12 @@ impl<'a> Judgement<'a> {
             return Some(Cause::Stamp);
         }
         let settlement = self.settle_ownership(stored);
+        let is_at_risk = settlement.endangers_shared_item && !self.write.is_rejecting();
+        if settlement.is_contested || (is_at_risk && self.write.evidence.is_some()) {
+            self.guesses.insert(Guess::Contest);
+        }
         if !settlement.has_moved {
             return None;
-        }
-        if settlement.is_contested {
-            self.guesses.insert(Guess::Contest);
         }
         self.moved_ownership = Some(settlement);
         Some(Cause::Ownership)

@@ -41,6 +41,18 @@ impl<'e, 'a> Owners<'e, 'a> {
         Self::search(entries, object, None)
     }
 
+    /// Whether one of these entries has a share in a value that starts at one of these places.
+    pub(super) fn any_shares(
+        entries: Vec<&'e ManagerEntry<'a>>,
+        object: Node<'a>,
+        starts: &[usize],
+    ) -> bool {
+        let owners = Self::search(entries, object, Some(starts.iter().copied().collect()));
+        starts
+            .iter()
+            .any(|start| owners.sharing.contains_key(start))
+    }
+
     /// A later entry replaces an earlier one.
     fn search(
         entries: Vec<&'e ManagerEntry<'a>>,

@@ -9,6 +9,7 @@ use std::collections::HashMap;
 
 use super::entries::{ManagedFields, ManagerEntry};
 use super::finder::Finder;
+use super::owners::Owners;
 use crate::compare::Sections;
 use crate::json::{Edit, Node, join, members_of, quote, splice};
 use crate::rules::{Budget, KindRules, Scope};
@@ -33,12 +34,15 @@ pub(crate) struct Settlement {
     pub has_moved: bool,
     /// Whether an applier claims a field for which it sent another value than is kept.
     pub is_contested: bool,
+    /// Whether an applier gets back a field of a list item that it shares with another manager. If
+    /// it then stopped sending the item, the item would stay and the field would be deleted.
+    pub endangers_shared_item: bool,
 }
 
 /// `sections` are those in which ownership can move at all.
 pub(crate) fn settle<'a>(
-    stored: &ManagedFields<'_>,
-    sent: &ManagedFields<'_>,
+    stored: &ManagedFields<'a>,
+    sent: &ManagedFields<'a>,
     objects: Revisions<'a>,
     sections: Sections,
     rules: &KindRules<'_>,
@@ -49,13 +53,27 @@ pub(crate) fn settle<'a>(
         finder: Finder::default(),
         is_apply: false,
         took_back: false,
+        current_item: None,
+        regained_in_items: Vec::new(),
         settlement: Settlement::default(),
     };
     let root = rules.scope();
     let mut merged = Vec::new();
+    let mut bystanders = Vec::new();
     for pair in pair_entries(stored, sent) {
+        let regained_before = merge.regained_in_items.len();
         let fields = merge.entry(&pair, objects, &root);
+        if merge.regained_in_items.len() == regained_before {
+            bystanders.extend(pair.stored.filter(|entry| !entry.is_wake()));
+        }
         merged.extend(fields.map(|fields| (pair.latest, fields)));
+    }
+    if let Some(object) = objects
+        .stored
+        .filter(|_| !merge.regained_in_items.is_empty())
+    {
+        merge.settlement.endangers_shared_item =
+            Owners::any_shares(bystanders, object, &merge.regained_in_items);
     }
     if merge.took_back {
         let entries: Vec<_> = merged
@@ -137,6 +155,10 @@ struct Merge<'a, 'b> {
     /// Whether the entry at hand is an applier's.
     is_apply: bool,
     took_back: bool,
+    /// Where the stored item of a keyed list starts, while the merge is inside one.
+    current_item: Option<usize>,
+    /// The items in which an applier's loss of a field has been taken back.
+    regained_in_items: Vec<usize>,
     settlement: Settlement,
 }
 
@@ -204,7 +226,13 @@ impl<'a> Merge<'a, '_> {
             return text_of(sets.sent);
         }
         let scope = value.map(|value| parent_scope.child(key.strip_prefix("f:"), value));
-        self.place(sets, values, &scope.unwrap_or_default())
+        let outer_item = self.current_item;
+        if key.starts_with("k:") {
+            self.current_item = values.stored.map(|item| item.extent().start);
+        }
+        let fields = self.place(sets, values, &scope.unwrap_or_default());
+        self.current_item = outer_item;
+        fields
     }
 
     /// The field set to have at a place where something other than what was sent will be stored.
@@ -237,6 +265,9 @@ impl<'a> Merge<'a, '_> {
             self.took_back |= !stands;
             if !stands {
                 is_owner = !is_owner;
+            }
+            if !stands && is_owner && self.is_apply && values.sent.is_some() {
+                self.regained_in_items.extend(self.current_item);
             }
         }
         match (is_owner, members.is_empty()) {
