@@ -52,7 +52,7 @@ impl<'a, 'r> Comparison<'a, 'r, '_> {
             let is_status = key == "status";
             self.rewrites_by_default = is_status || rewrites_outside_status;
             let scope = if is_status { &root } else { &outside_status };
-            kept.extend(self.member(key, before, after, scope));
+            kept.extend(self.member(key.clone(), before, after, scope));
         }
         self.put_back(Some(sent), &kept);
     }
@@ -65,9 +65,9 @@ impl<'a, 'r> Comparison<'a, 'r, '_> {
             &sections.written_metadata(sent),
         ) {
             let kept_member = if key == "annotations" || key == "labels" {
-                self.metadata_map(key, before, after, scope)
+                self.metadata_map(key.clone(), before, after, scope)
             } else {
-                self.member(key, before, after, scope)
+                self.member(key.clone(), before, after, scope)
             };
             kept.extend(kept_member);
         }
@@ -80,7 +80,7 @@ impl<'a, 'r> Comparison<'a, 'r, '_> {
     /// Returns the map as a member to put back, if it was left out with sticky keys in it.
     fn metadata_map(
         &mut self,
-        key: &Cow<'a, str>,
+        key: Cow<'a, str>,
         stored: Option<Node<'a>>,
         sent: Option<Node<'a>>,
         parent: &Scope<'r>,
@@ -94,14 +94,14 @@ impl<'a, 'r> Comparison<'a, 'r, '_> {
             members.retain(|(key, _)| !(skips_stamp && key == STAMP_ANNOTATION));
             members
         };
-        let scope = parent.child(Some(key), sent.unwrap_or(Node::EMPTY_OBJECT));
+        let scope = parent.child(Some(&key), sent.unwrap_or(Node::EMPTY_OBJECT));
         let mut kept = Vec::new();
         self.at(Step::Key(key.clone()), stored, sent, |this| {
             kept = this.members(&compared(stored), &compared(sent), &scope);
         });
         self.put_back(sent, &kept);
         let needs_map = sent.is_none() && !kept.is_empty();
-        needs_map.then(|| format!("{}:{{{}}}", quote(key), kept.join(",")))
+        needs_map.then(|| format!("{}:{{{}}}", quote(&key), kept.join(",")))
     }
 
     fn objects(&mut self, stored: Node<'a>, sent: Node<'a>, scope: &Scope<'r>) {
@@ -129,7 +129,7 @@ impl<'a, 'r> Comparison<'a, 'r, '_> {
                 Some(it) => self.at(Step::Key(key.clone()), before, after, |this| {
                     this.moved_along(it)
                 }),
-                None => kept.extend(self.member(key, before, after, scope)),
+                None => kept.extend(self.member(key.clone(), before, after, scope)),
             }
         }
         kept
@@ -138,13 +138,13 @@ impl<'a, 'r> Comparison<'a, 'r, '_> {
     /// Returns the member, written as `"key":value`, if it was left out but is to be kept.
     fn member(
         &mut self,
-        key: &Cow<'a, str>,
+        key: Cow<'a, str>,
         stored: Option<Node<'a>>,
         sent: Option<Node<'a>>,
         parent: &Scope<'r>,
     ) -> Option<String> {
         let step = Step::Key(key.clone());
-        let Some(kept) = self.sticky_part(key, stored, sent, parent) else {
+        let Some(kept) = self.sticky_part(&key, stored, sent, parent) else {
             self.child(step, stored, sent, parent);
             return None;
         };
@@ -156,7 +156,7 @@ impl<'a, 'r> Comparison<'a, 'r, '_> {
                 self.findings.edits.push(Edit::replace(emptied, kept.text));
                 None
             }
-            None => Some(format!("{}:{}", quote(key), kept.text)),
+            None => Some(format!("{}:{}", quote(&key), kept.text)),
         }
     }
 

@@ -124,26 +124,30 @@ impl<'a> ManagedFields<'a> {
         let moves = self
             .moves_since(earlier)
             .into_iter()
-            .filter(|found| found.is_newer || found.growth.is_gt());
+            .filter(EntryMove::is_trace_of_a_write);
         moves
             .max_by_key(|found| found.entry.time())
             .map(|found| found.entry)
     }
 
-    /// The best guess at who wrote since `earlier`, among these candidates. With no trace of the
-    /// write, it is the last to have written.
+    /// The best guess at who wrote since `earlier`, among these candidates.
     pub fn likely_writer(
         &self,
         earlier: &Self,
         is_candidate: impl Fn(&ManagerEntry<'a>) -> bool,
     ) -> Option<&ManagerEntry<'a>> {
-        let moves = self
-            .moves_since(earlier)
+        let mut moves = self.moves_since(earlier);
+        let has_lost_fields = moves.len() < earlier.entries().count()
+            || moves.iter().any(|found| found.growth.is_lt());
+        moves.retain(|found| is_candidate(found.entry));
+        // Anyone can remove a field, and only its owner's entry shows it.
+        if has_lost_fields && !moves.iter().any(EntryMove::is_trace_of_a_write) {
+            return None;
+        }
+        // With no trace at all, it is the last to have written, changing its own fields again.
+        let likeliest = moves
             .into_iter()
-            .filter(|found| is_candidate(found.entry));
-        // Whoever only lost fields keeps its old time, and its entry shrinks.
-        let likeliest =
-            moves.max_by_key(|found| (found.entry.time(), found.has_changed, found.growth.is_ge()));
+            .max_by_key(|found| (found.entry.time(), found.has_changed, found.growth.is_ge()));
         likeliest.map(|found| found.entry)
     }
 
@@ -174,4 +178,10 @@ struct EntryMove<'e, 'a> {
     has_changed: bool,
     is_newer: bool,
     growth: std::cmp::Ordering,
+}
+
+impl EntryMove<'_, '_> {
+    fn is_trace_of_a_write(&self) -> bool {
+        self.is_newer || self.growth.is_gt()
+    }
 }

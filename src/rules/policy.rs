@@ -197,13 +197,32 @@ fn read_spec(spec: &Value) -> Result<PolicySpec, String> {
 
 #[cfg(test)]
 mod tests {
-    use super::Policy;
+    use super::{Policy, PolicyError, PolicyMode};
 
     fn refusal(spec: &str) -> String {
+        parse(spec).expect_err(spec).to_string()
+    }
+
+    fn parse(spec: &str) -> Result<Vec<Policy>, PolicyError> {
         let yaml = format!(
             "{{apiVersion: fixpoint.dev/v1alpha1, kind: WritePolicy, metadata: {{name: p}}, spec: {spec}}}"
         );
-        Policy::parse_all(&yaml).expect_err(spec).to_string()
+        Policy::parse_all(&yaml)
+    }
+
+    #[test]
+    fn reads_mode_off_with_and_without_quotes() {
+        for mode in ["off", "'off'", "false"] {
+            let policy = parse(&format!(
+                "{{match: [{{group: '', kind: A}}], mode: {mode}}}"
+            ));
+            assert_eq!(policy.unwrap()[0].mode, Some(PolicyMode::Off), "{mode}");
+        }
+        let message = refusal("{match: [{group: '', kind: A}], mode: reject}");
+        assert!(
+            message.contains("expected one of `audit`, `nullify`, `off`"),
+            "{message}"
+        );
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! The `WritePolicy` document. This is a stored format, and its comments are what `kubectl explain` prints.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 
 /// Says which differences between two revisions of an object are no real change.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -12,7 +13,11 @@ pub struct PolicySpec {
     pub r#match: Vec<Match>,
     /// The mode for these kinds, in place of the namespace's. It applies only in namespaces that
     /// have opted in.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        skip_serializing_if = "Option::is_none",
+        deserialize_with = "read_mode"
+    )]
     pub mode: Option<PolicyMode>,
     /// Set to false so that objects of these kinds are never woken after a held write.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -138,6 +143,14 @@ pub enum PolicyMode {
     Nullify,
     /// Writes are left alone.
     Off,
+}
+
+/// To kubectl and Helm, an `off` without quotes is the boolean false.
+fn read_mode<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<PolicyMode>, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::Bool(false) => Ok(Some(PolicyMode::Off)),
+        other => Option::deserialize(other).map_err(serde::de::Error::custom),
+    }
 }
 
 impl TreatAs {
