@@ -25,12 +25,8 @@ impl WritePolicy {
 
     /// It is compiled as a file's document is, so that both get the same verdict and message.
     fn compile(&self, name: &str) -> Result<Compiled, String> {
-        let mut spec: Value =
+        let spec: Value =
             serde_json::from_str(self.text()).map_err(|error| format!("spec: {error}"))?;
-        // kubectl and Helm send an unquoted `off` as `false`.
-        if spec["mode"] == false {
-            spec["mode"] = "off".into();
-        }
         let rules = spec["rules"].as_array().map_or(0, Vec::len);
         let document = json!({
             "apiVersion": Policy::API_VERSION,

@@ -21,56 +21,70 @@ pub(crate) enum Reach {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Means {
-    /// Applies `status: {}`, which shares the ownership of `status` and sets nothing in it.
-    Claim,
-    /// Applies nothing, which gives that share up. On an object that has no `managedFields`, it
-    /// makes the API server start to keep them.
-    Release,
+    /// An apply to the status subresource that is known to keep every value.
+    Apply(Claims),
+    /// The same, but only if a dry run shows that it does.
+    TryApply(Claims),
     /// Sets `managedFields` on the object itself, to gain or lose an entry of the wake manager.
     Entries(Value),
-    /// Sends an annotation to a custom resource's status. The API server drops the annotation, but
-    /// records the attempt in `managedFields`, with the time in whole seconds.
-    Annotation,
+}
+
+/// What the wake manager owns through the status subresource. An apply gives up what it leaves out,
+/// so any apply that differs from the last one changes `managedFields`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Claims {
+    /// `status: {}` shares the ownership of `status`, and sets nothing in it.
+    pub status: bool,
+    /// The API server drops an annotation that is sent to a custom resource's status, but records
+    /// who sent it. A built-in kind stores the annotation.
+    pub annotation: bool,
 }
 
 impl Means {
     /// The means that keep every value of this object, best first.
     pub fn for_object(object: Node<'_>, kind: &KnownKind, reach: Reach) -> Vec<Self> {
         let fields = ManagedFields::of(object);
+        let claims = claims_in(&fields);
         let mut means = Vec::new();
-        if kind.has_status_subresource {
-            means.extend(apply_for(object, &fields));
+        if kind.has_status_subresource && fields.list.is_none() {
+            // The first apply, even of nothing, makes the API server start to keep `managedFields`.
+            means.push(Self::Apply(Claims::default()));
+        } else if kind.has_status_subresource && is_status_shared(object, &fields) {
+            means.push(Self::Apply(Claims {
+                status: !claims.status,
+                annotation: false,
+            }));
         }
         if reach == Reach::WholeObject {
             means.extend(toggled_entries(&fields, kind).map(Self::Entries));
         }
         if kind.has_status_subresource && !kind.is_built_in() {
-            means.push(Self::Annotation);
+            means.push(Self::TryApply(Claims {
+                status: claims.status && object.get("status").is_some(),
+                annotation: !claims.annotation,
+            }));
         }
         means
     }
 }
 
-/// A claim would create a missing `status`, and a release would prune one that nobody else owns.
-/// After a restore from a backup, `managedFields` can name a status that is not there.
-fn apply_for(object: Node<'_>, fields: &ManagedFields<'_>) -> Option<Means> {
-    if fields.list.is_none() {
-        return Some(Means::Release);
-    }
+/// Whether another manager owns something under `status`. Otherwise a claim could create a status,
+/// and giving one up would prune it.
+fn is_status_shared(object: Node<'_>, fields: &ManagedFields<'_>) -> bool {
+    // After a restore from a backup, `managedFields` can name a status that is not there.
     let has_status = object.get("status").is_some_and(|it| !it.is_blank());
     let mut owned_by_others = fields.entries().filter_map(|it| it.fields?.get("f:status"));
     // The key "." stands for `status` itself.
-    let is_shared = owned_by_others.any(|owned| owned.members().any(|(key, _)| key != "."));
-    if !has_status || !is_shared {
-        return None;
+    has_status && owned_by_others.any(|owned| owned.members().any(|(key, _)| key != "."))
+}
+
+fn claims_in(fields: &ManagedFields<'_>) -> Claims {
+    let entry = all_entries(fields).find(|it| is_wake(*it) && it.get("subresource").is_some());
+    let owns = |key| entry.and_then(|it| it.at(&["fieldsV1", key])).is_some();
+    Claims {
+        status: owns("f:status"),
+        annotation: owns("f:metadata"),
     }
-    let mut own_entries = all_entries(fields).filter(|entry| is_wake(*entry));
-    let is_claimed = own_entries.any(|entry| entry.at(&["fieldsV1", "f:status"]).is_some());
-    Some(if is_claimed {
-        Means::Release
-    } else {
-        Means::Claim
-    })
 }
 
 /// The entries without the one of [`Means::Entries`], or with it if it is missing.

@@ -1,17 +1,15 @@
 //! Reads an object, and sends it a wake that is conditional on what was read.
 
-use std::collections::BTreeMap;
-
 use kube::api::{DynamicObject, GetParams, Patch, PatchParams};
 use kube::core::Request;
 use kube::{Client, Resource};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::means::{Means, PHANTOM_ANNOTATION, Reach};
+use super::means::{Claims, Means, PHANTOM_ANNOTATION, Reach};
 use crate::client::errors::{Failure, answer};
 use crate::client::kinds::KnownKind;
-use crate::json::Document;
+use crate::json::{Document, Node};
 use crate::names::WAKE_MANAGER;
 
 /// How often [`Sleeper::wake_now`] tries on an object that others keep writing.
@@ -41,7 +39,6 @@ pub(crate) struct Snapshot {
 pub(crate) struct Metadata {
     pub uid: String,
     pub resource_version: String,
-    annotations: Option<BTreeMap<String, String>>,
 }
 
 impl Snapshot {
@@ -53,6 +50,17 @@ impl Snapshot {
 
         let Object { metadata } = serde_json::from_str(&text).map_err(kube::Error::SerdeError)?;
         Ok(Self { metadata, text })
+    }
+
+    fn document(&self) -> Result<Document<'_>, Failure> {
+        Document::parse(&self.text).map_err(|cause| Failure::Broken(cause.to_string()))
+    }
+
+    /// Whether the two agree on all that an apply of [`Claims`] could touch.
+    fn has_values_of(&self, other: &Self) -> Result<bool, Failure> {
+        let (own, other) = (self.document()?, other.document()?);
+        let agree = |path: &[&str]| Node::both_equal(own.root().at(path), other.root().at(path));
+        Ok(agree(&["status"]) && agree(&["metadata", "annotations"]))
     }
 }
 
@@ -102,13 +110,10 @@ impl Sleeper<'_> {
 
     /// Wakes the object if it still has the uid and the `resourceVersion` that were read.
     pub async fn wake(&self, object: &Snapshot) -> Result<Woken, Failure> {
-        let candidates = match Document::parse(&object.text) {
-            Ok(document) => Means::for_object(document.root(), self.kind, self.reach),
-            Err(cause) => return Err(Failure::Broken(cause.to_string())),
-        };
+        let candidates = Means::for_object(object.document()?.root(), self.kind, self.reach);
         let mut refusal = None;
         for means in candidates {
-            match self.try_means(means, &object.metadata).await {
+            match self.try_means(means, object).await {
                 Ok(Woken::Impossible) => {}
                 // A `status` that is atomic cannot be shared.
                 Err(failure) if is_ownership_conflict(&failure) => {}
@@ -122,45 +127,53 @@ impl Sleeper<'_> {
         refusal.map_or(Ok(Woken::Impossible), Err)
     }
 
-    async fn try_means(&self, means: Means, read: &Metadata) -> Result<Woken, Failure> {
-        let mut body = json!({
-            "apiVersion": self.kind.resource.api_version,
-            "kind": self.kind.resource.kind,
-            "metadata": {
-                "name": self.name,
-                "uid": read.uid,
-                "resourceVersion": read.resource_version,
-            },
-        });
+    async fn try_means(&self, means: Means, object: &Snapshot) -> Result<Woken, Failure> {
         let written = match means {
-            Means::Claim => {
-                body["status"] = json!({});
-                self.patch_status(&params(), &Patch::Apply(body)).await?
+            Means::Apply(claims) => {
+                let apply = Patch::Apply(self.body(object, claims));
+                self.patch_status(&params(), &apply).await?
             }
-            Means::Release => self.patch_status(&params(), &Patch::Apply(body)).await?,
+            Means::TryApply(claims) => {
+                let apply = Patch::Apply(self.body(object, claims));
+                let trial = self.patch_status(&params().dry_run(), &apply).await?;
+                if !trial.has_values_of(object)? {
+                    return Ok(Woken::Impossible);
+                }
+                self.patch_status(&params(), &apply).await?
+            }
             Means::Entries(entries) => {
+                let mut body = self.body(object, Claims::default());
                 body["metadata"]["managedFields"] = entries;
                 let request = self
                     .request()
                     .patch(self.name, &params(), &Patch::Merge(body));
                 self.send(request).await?
             }
-            Means::Annotation => {
-                body["metadata"]["annotations"] = json!({PHANTOM_ANNOTATION: ""});
-                let patch = Patch::Merge(body);
-                // An aggregated API may store the annotation, so a dry run asks first.
-                let trial = self.patch_status(&params().dry_run(), &patch).await?;
-                if trial.metadata.annotations != read.annotations {
-                    return Ok(Woken::Impossible);
-                }
-                self.patch_status(&params(), &patch).await?
-            }
         };
         let resource_version = written.metadata.resource_version;
-        if resource_version == read.resource_version {
+        if resource_version == object.metadata.resource_version {
             return Ok(Woken::Impossible);
         }
         Ok(Woken::Sent { resource_version })
+    }
+
+    fn body(&self, object: &Snapshot, claims: Claims) -> Value {
+        let mut body = json!({
+            "apiVersion": self.kind.resource.api_version,
+            "kind": self.kind.resource.kind,
+            "metadata": {
+                "name": self.name,
+                "uid": object.metadata.uid,
+                "resourceVersion": object.metadata.resource_version,
+            },
+        });
+        if claims.status {
+            body["status"] = json!({});
+        }
+        if claims.annotation {
+            body["metadata"]["annotations"] = json!({PHANTOM_ANNOTATION: ""});
+        }
+        body
     }
 
     async fn patch_status(

@@ -60,10 +60,12 @@ async fn a_status_that_only_the_wake_owns_is_kept(cluster: &Cluster, kind: &Kind
     let entries = entries.as_array_mut().unwrap();
     entries.retain(|entry| entry["manager"] != "operator");
     let disown = json!({"metadata": {"managedFields": entries, "labels": {"restored": "yes"}}});
-    objects.manager("restore").merge(NAME, disown).await.ok();
-    let held = hold_a_write(&objects).await;
-    assert!(!held["metadata"].to_string().contains("f:conditions"));
-    until_woken(&objects, &held).await;
+    let restore = objects.manager("restore");
+    let stored = restore.merge(NAME, disown).await.ok();
+    assert!(!stored["metadata"].to_string().contains("f:conditions"));
+    // A real status write would make its writer an owner again.
+    make_up_a_held_write(cluster, &stored).await;
+    until_woken(&objects, &stored).await;
 }
 
 #[tokio::test]
@@ -159,13 +161,14 @@ async fn a_kind_without_the_subresource_is_named_once(cluster: &Cluster) {
     assert_eq!(notices[0]["cause"], "it has no status subresource");
 }
 
-/// A review that the API server never sent. It says that another manager owns a status.
-fn made_up_review(stored: &Value) -> Value {
+/// Posts a review that the API server never sent. It says that another manager owns a status.
+async fn make_up_a_held_write(cluster: &Cluster, stored: &Value) {
     let revision = |order| {
         let mut object = stored.clone();
         object["status"] = conditions(order)["status"].take();
         object["metadata"]["managedFields"] = json!([{
             "manager": "operator", "operation": "Update", "subresource": "status",
+            "time": format!("{:.0}", jiff::Timestamp::now()),
             "fieldsType": "FieldsV1", "fieldsV1": {"f:status": {"f:conditions": {}}},
         }]);
         object
@@ -178,15 +181,20 @@ fn made_up_review(stored: &Value) -> Value {
         "userInfo": {"username": "operator"},
         "oldObject": revision(["A", "B"]), "object": revision(["B", "A"]),
     });
-    json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request})
+    let review =
+        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
+    let answer = cluster
+        .webhook
+        .post("/mutate/nullify", review.to_string())
+        .await;
+    assert!(answer.json()["response"]["patch"].is_string());
 }
 
 async fn a_made_up_review_causes_a_wake_and_no_status(cluster: &Cluster, kind: &Kind) {
     let objects = cluster.objects(kind, &cluster.namespace("nullify").await);
     let object = json!({"metadata": {"name": NAME}, "spec": {"size": 1}});
     let stored = objects.create(object).await.ok();
-    let review = made_up_review(&stored).to_string();
-    cluster.webhook.post("/mutate/nullify", review).await;
+    make_up_a_held_write(cluster, &stored).await;
     until_woken(&objects, &stored).await;
 }
 

@@ -28,7 +28,7 @@ async fn atomic_kind(plane: &ControlPlane, kind: &str) -> Kind {
     kind_with_status(plane, kind, status).await
 }
 
-/// Two conditions in this order. Their order never matters, so swapping them is always held.
+/// Two conditions in this order. Swapping them is held without evidence.
 fn conditions(order: [&str; 2]) -> Value {
     let conditions = order.map(|name| {
         json!({
