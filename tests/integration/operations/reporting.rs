@@ -113,28 +113,20 @@ async fn promtool_accepts_the_page_and_it_has_every_metric_that_is_mentioned() {
     run(promtool, &page).await.ok();
 
     let name = regex::Regex::new("fixpoint_[a-z_]+").unwrap();
-    let read = |path| std::fs::read_to_string(repository(path)).unwrap();
-    for path in [
-        "manifests/chart/files/alerts.yaml",
-        "manifests/chart/files/dashboard.json",
-        "docs/metrics.md",
-    ] {
-        for mentioned in name.find_iter(&read(path)) {
-            assert!(
-                page.contains(&format!("\n{}", mentioned.as_str())),
-                "{path}: {}",
-                mentioned.as_str()
-            );
-        }
+    let read = |path| std::fs::read_to_string(path).unwrap();
+    let pages = std::fs::read_dir(repository("docs")).unwrap();
+    let pages = pages.map(|page| page.unwrap().path());
+    let pages = pages.filter(|path| path.extension().is_some_and(|it| it == "md"));
+    let manual: String = pages.map(read).collect();
+    let alerts = read(repository("manifests/chart/files/alerts.yaml"));
+    let dashboard = read(repository("manifests/chart/files/dashboard.json"));
+    for mentioned in name.find_iter(&[alerts, dashboard, manual.clone()].join("\n")) {
+        let mentioned = mentioned.as_str();
+        assert!(page.contains(&format!("\n{mentioned}")), "{mentioned}");
     }
-    for family in page
-        .lines()
-        .filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next())
-    {
-        assert!(
-            read("docs/metrics.md").contains(family),
-            "{family} is not documented"
-        );
+    let declarations = page.lines().filter_map(|line| line.strip_prefix("# TYPE "));
+    for family in declarations.filter_map(|declaration| declaration.split(' ').next()) {
+        assert!(manual.contains(family), "{family} is not documented");
     }
 }
 
