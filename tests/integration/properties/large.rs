@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 
 use super::dice::Dice;
 use super::objects::{seconds_ago, visit};
-
 use super::write::Write;
 
 const ITEMS: usize = 5000;
 
 /// A write that permutes every list in `stored`, at every depth.
 fn permuting(stored: Value) -> Write {
-    let (mut sent, mut dice) = (stored.clone(), Dice::new(1));
+    let mut sent = stored.clone();
+    let mut dice = Dice::new(1);
     visit(&mut sent, &[], &mut |value, _| {
         value
             .as_array_mut()
@@ -22,7 +22,8 @@ fn permuting(stored: Value) -> Write {
     });
     let mut write = Write::plain(stored, sent);
     let metadata = json!({"managedFields": write.manager.record(&Value::Null, &write.stored, 1)});
-    (write.stored["metadata"], write.sent["metadata"]) = (metadata.clone(), metadata);
+    write.stored["metadata"] = metadata.clone();
+    write.sent["metadata"] = metadata;
     write
 }
 
@@ -55,14 +56,19 @@ fn nested_unordered_lists_are_a_spelling_until_two_items_trade_a_value() {
 
 #[test]
 fn nested_status_lists_are_volatile_until_one_item_changes() {
-    let pool = |index| json!({"name": format!("pool-{index}"), "zones": ["a", "b", "c"], "lastUpdated": seconds_ago(2)});
-    let mut write = permuting(json!({"status": {"pools": Value::from_iter((0..ITEMS).map(pool))}}));
-    for pool in write.sent["status"]["pools"].as_array_mut().unwrap() {
+    let pool = |index| {
+        let zones = json!([{"type": "a"}, {"type": "b"}, {"type": "c"}]);
+        json!({"type": format!("pool-{index}"), "conditions": zones, "lastUpdated": seconds_ago(2)})
+    };
+    let mut write =
+        permuting(json!({"status": {"conditions": Value::from_iter((0..ITEMS).map(pool))}}));
+    for pool in write.sent["status"]["conditions"].as_array_mut().unwrap() {
         pool["lastUpdated"] = seconds_ago(0);
     }
     assert_held(&write, Outcome::Judged(Verdict::Volatile));
 
-    write.sent["status"]["pools"][ITEMS - 1]["zones"] = json!(["a", "b", "b"]);
+    write.sent["status"]["conditions"][ITEMS - 1]["conditions"] =
+        json!([{"type": "a"}, {"type": "b"}, {"type": "b"}]);
     let answer = write.mutated();
     assert_eq!(answer.outcome, Outcome::Judged(Verdict::Significant));
     assert!(

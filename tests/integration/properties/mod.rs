@@ -1,10 +1,12 @@
-//! What must hold for any write, checked on generated ones against a reference. No cluster takes part.
+//! What must hold for any write, checked on generated ones against a reference. No cluster takes
+//! part.
 //!
 //! The seeds are fixed. `FIXPOINT_PROPERTY_CASES=20000` tries more of them.
 
 mod corners;
 mod dice;
 mod large;
+mod merge;
 mod objects;
 mod ownership;
 mod reference;
@@ -17,14 +19,17 @@ mod write;
 use std::sync::LazyLock;
 
 use self::review::Reviewed;
-use self::write::Write;
+use self::write::{Write, content};
+
+const FAILURES_TO_SHOW: usize = 8;
 
 fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("FIXPOINT_PROPERTY_CASES")
-        .map_or(1000, |cases| cases.parse().expect("a number of cases"))
+        .map_or(1200, |cases| cases.parse().expect("a number of cases"))
 }
 
-/// Each generated write, with the mutating webhook's answer. Making it checks that the patch applies.
+/// Each generated write, with the mutating webhook's answer. Making it checks that the patch
+/// applies.
 static WRITES: LazyLock<Vec<(Write, Reviewed)>> = LazyLock::new(|| {
     seeds()
         .map(Write::generate)
@@ -32,7 +37,7 @@ static WRITES: LazyLock<Vec<(Write, Reviewed)>> = LazyLock::new(|| {
         .collect()
 });
 
-/// Checks the writes that `applies` picks, and shows the smallest that fails.
+/// Checks the writes that `applies` picks, and shows the smallest that fail.
 #[track_caller]
 fn for_writes(
     applies: impl Fn(&Write, &Reviewed) -> bool,
@@ -51,23 +56,21 @@ fn for_writes(
     let mut failures = Vec::new();
     for ((write, answer), seed) in picked {
         if let Err(why) = check(write, answer) {
-            let Write {
-                stored,
-                sent,
-                target,
-                mode,
-                manager,
-                ..
-            } = write;
-            let Reviewed { outcome, patch, .. } = answer;
+            let change = json_patch::diff(&content(&write.stored), &content(&write.sent));
             failures.push(format!(
-                "seed {seed}: {why}\n{target:?} {mode:?} {manager:?}\nstored {stored}\nsent   {sent}\n{outcome:?} {patch}"
+                "seed {seed}: {why}\n{:?} {:?} {:?}\nchange {change}\nstored {}\nsent   {}\n{:?} {}",
+                write.target, write.mode, write.manager, write.stored, write.sent, answer.outcome, answer.patch
             ));
         }
     }
-    if let Some(smallest) = failures.iter().min_by_key(|failure| failure.len()) {
-        panic!("{} writes fail; the smallest is {smallest}", failures.len());
-    }
+    let count = failures.len();
+    failures.sort_by_key(String::len);
+    failures.truncate(FAILURES_TO_SHOW);
+    assert!(
+        count == 0,
+        "{count} writes fail. The smallest are:\n{}",
+        failures.join("\n\n")
+    );
 }
 
 fn ensure(holds: bool, otherwise: &str) -> Result<(), String> {

@@ -1,9 +1,9 @@
 //! Makes objects and edits them. Values come from small pools, so that they often meet again.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::dice::Dice;
-use super::reference::{NOW, is_empty};
+use super::reference::{GENERATION, NOW, is_empty};
 use super::rules::{Change, DURATIONS, GATES, QUANTITIES, SEEN_AT, Treat, below, step_to, treat};
 
 const ODD_KEYS: [&str; 10] = [
@@ -22,8 +22,20 @@ fn keys_at(path: &[&str]) -> &'static [&'static str] {
         ["metadata", "labels"] => &["app", "example.com/tier"],
         ["metadata", "annotations"] => &[SEEN_AT, "note"],
         ["spec"] => &[
-            "image", "hosts", "groups", "limits", "timeout", "config", "flags", "nonce", "args",
+            "image",
+            "hosts",
+            "groups",
+            "limits",
+            "timeout",
+            "config",
+            "flags",
+            "nonce",
+            "args",
             "extra",
+            "backend",
+            "pinned",
+            "kustomize",
+            "requestedAt",
         ],
         ["spec", "groups", _] => &["hosts", "size", "nonce", "image"],
         ["status"] => &[
@@ -41,6 +53,11 @@ fn keys_at(path: &[&str]) -> &'static [&'static str] {
             "reason",
             "state",
             "extra",
+            "phase",
+            "observedGeneration",
+            "lastSeen",
+            "marks",
+            "flags",
         ],
         ["status", "members" | "pools", _] => &[
             "size",
@@ -57,6 +74,7 @@ fn keys_at(path: &[&str]) -> &'static [&'static str] {
             "message",
             "reason",
         ],
+        ["status", "marks"] => &["drawn", "sent"],
         [.., "state"] => &["running", "waiting"],
         [.., "limits" | "extra"] => &ODD_KEYS,
         _ => &[],
@@ -82,10 +100,20 @@ fn is_list(path: &[&str]) -> bool {
 impl Dice {
     /// A value that could stand at this place.
     pub fn fresh(&mut self, path: &[&str]) -> Value {
+        match path {
+            ["spec", "requestedAt"] => return self.time(),
+            ["spec", "kustomize"] => return self.pick(&[json!({}), json!([]), json!({"a": 1})]),
+            ["status", "observedGeneration"] => {
+                return self.pick(&[GENERATION - 1, GENERATION]).into();
+            }
+            ["status", "flags"] => return self.pick(&[json!([true, false]), json!([1, 2, 3])]),
+            _ => {}
+        }
         if is_list(path) {
-            let mut names = ["Ready", "Synced", "a/b", "Degraded"];
+            let mut names = ["Ready", "Synced", "a/b", "Busy"];
             self.shuffle(&mut names);
-            let (count, is_named) = (self.below(5), !self.one_in(8));
+            let count = self.below(5);
+            let is_named = !self.one_in(8);
             return names[..count]
                 .iter()
                 .map(|name| self.item(path, is_named.then_some(name)))
@@ -131,15 +159,18 @@ impl Dice {
                 ))
             }
             Treat::Volatile(Change::Any, _) if self.one_in(4) => json!(self.pick(&WORDS)),
-            Treat::Volatile(..) | Treat::Significant => {
-                seconds_ago(self.pick(&[0, 2, 30, 90, 1200, 86_400, -3600]))
-            }
+            Treat::Volatile(..) | Treat::Significant => self.time(),
+            Treat::Transient => json!(self.pick(&["a", "b", "B", "ab"])),
             _ if matches!(path, [.., "state", _]) => json!({}),
             _ if path[0] != "metadata" && self.one_in(4) => {
                 self.pick(&[json!(1), json!("1"), json!(0.1), json!(true)])
             }
             _ => json!(self.pick(&WORDS)),
         }
+    }
+
+    fn time(&mut self) -> Value {
+        seconds_ago(self.pick(&[0, 2, 5, 30, 90, 1200, 86_400, -3600]))
     }
 
     fn item(&mut self, list: &[&str], name: Option<&str>) -> Value {
@@ -189,24 +220,45 @@ impl Dice {
                 self.shuffle(&mut items);
                 *text = format!("{GATES}{}", items.join(","));
             }
+            (_, Value::Object(members)) if path == ["spec"] => {
+                self.respell_nothing(members, "kustomize")
+            }
             (_, Value::Object(members))
                 if path.first() == Some(&"status") && !keys_at(path).is_empty() =>
             {
                 let key = self.pick(keys_at(path));
-                if is_empty(members.get(key)) && members.remove(key).is_none() && self.one_in(2) {
-                    members.insert(key.into(), self.pick(&[json!(null), json!([]), json!({})]));
-                }
+                self.respell_nothing(members, key);
             }
             _ => {}
         });
     }
 
-    /// Changes some volatile values, now and then by more than their rule allows, and permutes some status lists.
+    /// Leaves out a member that is empty, or now and then adds one.
+    fn respell_nothing(&mut self, members: &mut Map<String, Value>, key: &str) {
+        if !is_empty(members.get(key)) {
+            return;
+        }
+        let removed = members.remove(key);
+        if removed.is_none() && self.one_in(3) {
+            let nothings = [json!(null), json!(null), json!([]), json!({})];
+            members.insert(key.into(), self.pick(&nothings));
+        }
+    }
+
+    /// Changes some volatile and transient values, now and then by more than their rule allows.
+    /// It also permutes some status lists, and leaves out some sticky fields.
     pub fn drift(&mut self, value: &mut Value) {
         visit(value, &[], &mut |value, path| match (treat(path), value) {
             _ if self.one_in(2) => {}
-            (Treat::Permutable, Value::Array(items)) => self.shuffle(items),
-            (Treat::Volatile(..), value) if !is_empty(Some(value)) => *value = self.fresh(path),
+            (Treat::Permutable | Treat::PerhapsPermutable, Value::Array(items)) => {
+                self.shuffle(items)
+            }
+            (_, Value::Object(members)) if path == ["spec"] => {
+                members.remove(self.pick(&["backend", "pinned"]));
+            }
+            (Treat::Volatile(..) | Treat::Transient, value) if !is_empty(Some(value)) => {
+                *value = self.fresh(path)
+            }
             _ => {}
         });
     }
@@ -250,7 +302,8 @@ impl Dice {
             }
             Value::Object(members) if !keys_at(path).is_empty() => {
                 let key = self.pick(keys_at(path));
-                if members.remove(key).is_none() {
+                let removed = members.remove(key);
+                if removed.is_none() {
                     members.insert(key.into(), self.fresh(&below(path, key)));
                 }
             }

@@ -18,7 +18,8 @@ pub struct Manager {
 
 /// Every value that can have an owner.
 fn leaves(object: &Value) -> BTreeMap<Field, &Value> {
-    let (mut found, mut pending) = (BTreeMap::new(), vec![(Field::new(), object)]);
+    let mut found = BTreeMap::new();
+    let mut pending = vec![(Field::new(), object)];
     while let Some((field, value)) = pending.pop() {
         match (
             value.as_object().filter(|members| !members.is_empty()),
@@ -85,8 +86,8 @@ impl Manager {
     pub fn entry(self, fields: &BTreeSet<Field>, age: i64) -> Value {
         let operation = if self.is_applier { "Apply" } else { "Update" };
         let mut entry = json!({
-            "manager": self.name, "operation": operation, "apiVersion": "example.com/v1", "time": seconds_ago(age),
-            "fieldsType": "FieldsV1", "fieldsV1": write_fields(fields),
+            "manager": self.name, "operation": operation, "apiVersion": "example.com/v1",
+            "time": seconds_ago(age), "fieldsType": "FieldsV1", "fieldsV1": write_fields(fields),
         });
         if !self.subresource.is_empty() {
             entry["subresource"] = self.subresource.into();
@@ -94,7 +95,8 @@ impl Manager {
         entry
     }
 
-    /// The `managedFields` that admission sees when this manager wrote `sent` over `stored`, `age` seconds ago.
+    /// The `managedFields` that admission sees when this manager wrote `sent` over `stored`, `age`
+    /// seconds ago.
     pub fn record(self, stored: &Value, sent: &Value, age: i64) -> Vec<Value> {
         let (before, after) = (leaves(stored), leaves(sent));
         let is_unchanged = |field: &Field| before.get(field) == after.get(field);

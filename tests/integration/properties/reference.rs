@@ -1,31 +1,41 @@
-//! A plain, slow comparison of trees, written from the documented behaviour. It shares no code with the library.
+//! A plain, slow comparison of trees, written from the documented behaviour. It shares no code with
+//! the library.
 
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 
-use super::rules::{Change, DURATIONS, GATES, Limit, QUANTITIES, Treat, below, step_to, treat};
+use super::rules::{
+    CONDITION_DETAILS, Change, DURATIONS, GATES, Limit, QUANTITIES, TRANSIENT_VALUES, Treat, below,
+    step_to, treat,
+};
 
 pub const NOW: Timestamp = Timestamp::constant(1_772_359_200, 0);
+/// The `metadata.generation` of every stored object.
+pub const GENERATION: i64 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Class {
     Identical,
     Spelling,
     Volatile,
+    /// It would be held on evidence. These reviews have none, so it is stored.
+    Guess,
     Due,
     Significant,
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Reference {
+pub struct Reference<'a> {
     /// How many seconds ago the owner of the stored fields last wrote, if they have one.
     pub owner_age: Option<i64>,
     pub is_rejecting: bool,
+    /// How many seconds ago each time in `spec` or an annotation was.
+    pub request_ages: &'a [i64],
 }
 
-impl Reference {
+impl Reference<'_> {
     pub fn compare(self, stored: &Value, sent: &Value, path: &[&str]) -> Class {
         let treatment = treat(path);
         match (treatment, stored, sent) {
@@ -35,12 +45,18 @@ impl Reference {
             {
                 Class::Spelling
             }
+            (Treat::Volatile(Change::LastLooked, _), ..)
+                if self.answers_a_request(stored, sent) =>
+            {
+                Class::Due
+            }
             (Treat::Volatile(change, limit), ..) if is_volatile(change, stored, sent, path) => {
                 self.held(limit, stored, sent)
             }
             (Treat::Manifest, Value::String(stored), Value::String(sent)) => {
                 let [stored, sent] = [stored, sent].map(|text| serde_json::from_str(text).unwrap());
-                // The annotation is one field and no timestamp, so with no owner it is due, whatever it holds.
+                // The annotation is one field and no timestamp, so with no owner it is due,
+                // whatever it holds.
                 let inner = Self {
                     owner_age: self.owner_age.or(Some(i64::MAX)),
                     ..self
@@ -61,32 +77,57 @@ impl Reference {
         sent: &Map<String, Value>,
         path: &[&str],
     ) -> Class {
-        let has_marker_of_its_own = |one: &Map<String, Value>, other: &Map<String, Value>| {
-            let is_marker = |value: &Value| value.as_object().is_some_and(Map::is_empty);
-            one.iter()
-                .any(|(key, value)| is_marker(value) && other.get(key).is_none_or(Value::is_null))
-        };
-        if has_marker_of_its_own(stored, sent) && has_marker_of_its_own(sent, stored) {
-            return Class::Significant;
-        }
-        let classes = stored
-            .keys()
-            .chain(sent.keys())
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .map(|key| {
-                let path = below(path, key);
-                let empty_is_absent = path[0] == "status" && treat(&path) != Treat::Significant;
-                match (stored.get(key), sent.get(key)) {
-                    (stored, sent) if stored == sent => Class::Identical,
-                    (stored, sent) if empty_is_absent && is_empty(stored) && is_empty(sent) => {
-                        Class::Spelling
-                    }
-                    (Some(stored), Some(sent)) => self.compare(stored, sent, &path),
-                    _ => Class::Significant,
+        let is_busy_condition = path == ["status", "conditions", "[Busy]"];
+        let moves_in = is_busy_condition && self.moves_in(stored, sent, "status");
+        let class_of = |key: &String| {
+            let path = below(path, key);
+            let treatment = treat(&path);
+            let is_lenient = path[0] == "status" && treatment != Treat::Significant;
+            match (stored.get(key), sent.get(key)) {
+                (before, after) if before == after => Class::Identical,
+                _ if moves_in && CONDITION_DETAILS.contains(&&**key) => Class::Volatile,
+                _ if treatment == Treat::Transient && self.moves_in(stored, sent, key) => {
+                    self.held(Limit::OneMinuteByDefault, &Value::Null, &Value::Null)
                 }
-            });
-        classes.max().unwrap_or(Class::Identical)
+                (before, after)
+                    if treatment == Treat::Optional && is_blank(before) && is_blank(after) =>
+                {
+                    Class::Spelling
+                }
+                (before, after) if is_lenient && is_empty(before) && is_empty(after) => {
+                    self.two_nothings([before, after])
+                }
+                (Some(before), Some(after)) => self.compare(before, after, &path),
+                _ => Class::Significant,
+            }
+        };
+        let keys: BTreeSet<_> = stored.keys().chain(sent.keys()).collect();
+        keys.into_iter()
+            .map(class_of)
+            .max()
+            .unwrap_or(Class::Identical)
+    }
+
+    /// Whether this member moves into a transient value, while no `observedGeneration` beside it
+    /// is behind.
+    fn moves_in(self, stored: &Map<String, Value>, sent: &Map<String, Value>, key: &str) -> bool {
+        let observed = stored.get("observedGeneration").and_then(Value::as_i64);
+        let is_transient = |value: &Value| TRANSIENT_VALUES.iter().any(|it| value == it);
+        stored.get(key) != sent.get(key)
+            && sent.get(key).is_some_and(is_transient)
+            && observed.is_none_or(|generation| generation >= GENERATION)
+    }
+
+    /// Two different ways for a status field to hold nothing.
+    fn two_nothings(self, values: [Option<&Value>; 2]) -> Class {
+        let mut values = values.iter().flatten();
+        if values.clone().any(|value| value.is_object()) {
+            Class::Significant
+        } else if values.any(|value| value.is_array()) {
+            Class::Guess
+        } else {
+            Class::Spelling
+        }
     }
 
     /// Tries every way to pair the items.
@@ -101,9 +142,17 @@ impl Reference {
             .map(|index| table[index][index])
             .max()
             .unwrap_or(Class::Identical);
+        let is_positional = sent
+            .iter()
+            .any(|item| item.is_number() || item.is_boolean());
+        let reordered = self.held(Limit::OneMinuteByDefault, &Value::Null, &Value::Null);
         let moving = match treat(path) {
             Treat::Unordered => Class::Spelling,
-            Treat::Permutable => self.held(Limit::OneMinuteByDefault, &Value::Null, &Value::Null),
+            Treat::Permutable => reordered,
+            Treat::PerhapsPermutable if is_positional => return in_place,
+            // A denial loses nothing silently, so it needs no evidence.
+            Treat::PerhapsPermutable if self.is_rejecting => reordered,
+            Treat::PerhapsPermutable => Class::Guess,
             _ => return in_place,
         };
         in_place.min(moving.max(best_pairing(&table, 0)))
@@ -113,14 +162,33 @@ impl Reference {
         let seconds = match limit {
             Limit::FiveMinutesByUser => 300,
             Limit::OneMinuteByDefault if !self.is_rejecting => 60,
+            Limit::FiveSecondsByDefault if !self.is_rejecting => 5,
             _ => return Class::Volatile,
         };
+        let is_owner_old = self.owner_age.is_some_and(|age| age > seconds);
         let is_due = match age(stored).zip(age(sent)) {
-            Some((stored, sent)) if sent.abs() <= seconds && stored - sent >= seconds => true,
-            Some(_) => self.owner_age.is_some_and(|age| age > seconds),
-            None => self.owner_age.is_none_or(|age| age > seconds),
+            // Both times are the writer's, so it does not matter how far its clock is off.
+            Some((stored, sent)) => (stored - sent).abs() >= seconds || is_owner_old,
+            None => self.owner_age.is_none() || is_owner_old,
         };
         if is_due { Class::Due } else { Class::Volatile }
+    }
+
+    fn answers_a_request(self, stored: &Value, sent: &Value) -> bool {
+        let Some((stored, sent)) = age(stored).zip(age(sent)) else {
+            return false;
+        };
+        let passed = sent..stored;
+        self.request_ages.iter().any(|age| passed.contains(age))
+    }
+}
+
+/// How many seconds ago each time in this value was.
+pub fn ages_in(value: &Value) -> Vec<i64> {
+    match value {
+        Value::Object(members) => members.values().flat_map(ages_in).collect(),
+        Value::Array(items) => items.iter().flat_map(ages_in).collect(),
+        _ => age(value).into_iter().collect(),
     }
 }
 
@@ -147,6 +215,11 @@ pub fn is_empty(value: Option<&Value>) -> bool {
             || value.as_array().is_some_and(Vec::is_empty)
             || value.as_object().is_some_and(Map::is_empty)
     })
+}
+
+/// Whether a value is absent, null, an empty collection or an empty string.
+pub fn is_blank(value: Option<&Value>) -> bool {
+    is_empty(value) || value.is_some_and(|value| value == "")
 }
 
 /// What all the spellings of this value have in common, if it parses as its rule says.
@@ -182,7 +255,7 @@ fn is_volatile(change: Change, stored: &Value, sent: &Value, path: &[&str]) -> b
         && is_set(sent)
         && match change {
             Change::Any => true,
-            Change::Timestamp => age(stored).and(age(sent)).is_some(),
+            Change::Timestamp | Change::LastLooked => age(stored).and(age(sent)).is_some(),
             Change::WithinFivePercent => stored
                 .as_i64()
                 .zip(sent.as_i64())
@@ -196,113 +269,4 @@ fn is_volatile(change: Change, stored: &Value, sent: &Value, path: &[&str]) -> b
 /// Whether two values differ in nothing but spelling.
 pub fn is_same(a: &Value, b: &Value) -> bool {
     Reference::default().compare(a, b, &[]) <= Class::Spelling
-}
-
-/// What tells a list item from the others.
-pub fn identity(item: &Value) -> Option<&Value> {
-    item.get("name")
-        .or(item.get("type"))
-        .filter(|name| name.is_string())
-}
-
-/// What a real write should store, but for the order of the unordered lists that it changes.
-pub fn merge(stored: Option<&Value>, sent: &Value, path: &[&str], rewrites_spec: bool) -> Value {
-    let treatment = treat(path);
-    let same =
-        stored.filter(|stored| Reference::default().compare(stored, sent, path) <= Class::Spelling);
-    match sent {
-        Value::Object(members) => (members.iter())
-            .map(|(key, value)| {
-                (
-                    key,
-                    merge(
-                        stored.and_then(|it| it.get(key)),
-                        value,
-                        &below(path, key),
-                        rewrites_spec,
-                    ),
-                )
-            })
-            .collect(),
-        Value::Array(items) => {
-            let earlier = stored
-                .and_then(Value::as_array)
-                .map_or(&[][..], Vec::as_slice);
-            let merged = items.iter().enumerate().map(|(index, item)| {
-                let partner = match identity(item) {
-                    Some(name) => earlier.iter().find(|old| identity(old) == Some(name)),
-                    None => earlier.get(index),
-                };
-                merge(partner, item, &below(path, step_to(item)), rewrites_spec)
-            });
-            merged.collect()
-        }
-        _ if same.is_some() => same.unwrap().clone(),
-        _ if treatment == Treat::Quantity && (rewrites_spec || path[0] == "status") => QUANTITIES
-            .iter()
-            .flatten()
-            .find(|known| known.0 == *sent)
-            .map_or(sent, |known| &known.1)
-            .clone(),
-        _ => sent.clone(),
-    }
-}
-
-/// Puts every unordered list in an order of the test's own.
-pub fn ignoring_order(value: &Value, path: &[&str]) -> Value {
-    match value {
-        Value::Object(members) => members
-            .iter()
-            .map(|(key, it)| (key, ignoring_order(it, &below(path, key))))
-            .collect(),
-        Value::Array(items) => {
-            let mut items: Vec<_> = items
-                .iter()
-                .map(|it| ignoring_order(it, &below(path, step_to(it))))
-                .collect();
-            if treat(path) == Treat::Unordered {
-                items.sort_by_cached_key(Value::to_string);
-            }
-            items.into()
-        }
-        _ => value.clone(),
-    }
-}
-
-/// Whether some list both lost and gained an item. One may then be taken for a revision of the other.
-pub fn renames_an_item(stored: &Value, sent: &Value) -> bool {
-    match (stored, sent) {
-        (Value::Object(stored), _) => stored
-            .iter()
-            .any(|(key, value)| renames_an_item(value, &sent[key])),
-        (Value::Array(stored), Value::Array(sent)) => {
-            let lacks =
-                |list: &[Value], item| list.iter().all(|other| identity(other) != identity(item));
-            stored.iter().any(|old| lacks(sent, old)) && sent.iter().any(|new| lacks(stored, new))
-                || stored.iter().any(|old| {
-                    sent.iter()
-                        .any(|new| identity(old) == identity(new) && renames_an_item(old, new))
-                })
-        }
-        _ => false,
-    }
-}
-
-/// Whether some list holds objects that no stable field tells apart. Pairing those is a heuristic.
-pub fn has_twins(value: &Value) -> bool {
-    match value {
-        Value::Object(members) => members.values().any(has_twins),
-        Value::Array(items) => {
-            let names: Vec<_> = items
-                .iter()
-                .filter(|item| item.is_object())
-                .map(identity)
-                .collect();
-            let is_twin = |(index, name): (usize, &Option<&Value>)| {
-                name.is_none() || names[..index].contains(name)
-            };
-            names.len() > 1 && names.iter().enumerate().any(is_twin) || items.iter().any(has_twins)
-        }
-        _ => false,
-    }
 }

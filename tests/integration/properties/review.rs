@@ -16,7 +16,8 @@ static RULEBOOK: LazyLock<Rulebook> = LazyLock::new(|| {
     let mut schemas = Schemas::default();
     for (kind, status_subresource) in [("Widget", true), ("Gadget", false)] {
         let mut facts = SchemaFacts::default();
-        (facts.status_subresource, facts.custom) = (status_subresource, true);
+        facts.status_subresource = status_subresource;
+        facts.custom = true;
         schemas.insert("example.com", "v1", kind, Arc::new(Schema::new(facts)));
     }
     Rulebook::new(

@@ -30,18 +30,28 @@ spec:
     - {path: status..usage, treatAs: volatile, tolerance: 5%}
     - {path: "status.conditions[*].message", treatAs: volatile, mask: 'attempt \d+'}
     - {path: 'status.conditions[?(@.type=="Synced")].lastTransitionTime', treatAs: significant}
+    - {path: spec.backend, treatAs: sticky}
+    - {path: spec.pinned, treatAs: sticky, always: true}
+    - {path: spec.kustomize, treatAs: optional}
+    - {path: status.phase, treatAs: transient, values: [a, b]}
+    - {path: 'status.conditions[?(@.type=="Busy")].status', treatAs: transient, values: [a, b]}
+    - {path: "status.marks.*", treatAs: volatile, only: timestamps}
 "#;
 
 pub const SEEN_AT: &str = "example.com/seen~at";
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub const GATES: &str = "--gates=";
+pub const TRANSIENT_VALUES: [&str; 2] = ["a", "b"];
+/// What goes with a condition's transient status.
+pub const CONDITION_DETAILS: [&str; 4] =
+    ["reason", "message", "lastTransitionTime", "lastProbeTime"];
 
-/// The step of a path that leads to a list item: `[]`, or `[Synced]` for the one that a filter picks.
+/// The step of a path that leads to a list item: `[]`, or its type if a filter picks it.
 pub fn step_to(item: &Value) -> &'static str {
-    if item["type"] == "Synced" {
-        "[Synced]"
-    } else {
-        "[]"
+    match item["type"].as_str() {
+        Some("Synced") => "[Synced]",
+        Some("Busy") => "[Busy]",
+        _ => "[]",
     }
 }
 
@@ -55,8 +65,12 @@ pub enum Treat {
     /// Not even null is the same as nothing.
     Significant,
     Unordered,
-    /// If it is a list, another order is volatile.
+    /// Another order is volatile.
     Permutable,
+    /// If it is a list, another order is held only on evidence.
+    PerhapsPermutable,
+    Optional,
+    Transient,
     Quantity,
     Duration,
     Json,
@@ -69,6 +83,8 @@ pub enum Treat {
 pub enum Change {
     Any,
     Timestamp,
+    /// From one timestamp to another that answers no request.
+    LastLooked,
     WithinFivePercent,
     /// Only the word after this label.
     After(&'static str),
@@ -78,6 +94,7 @@ pub enum Change {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Limit {
     OneMinuteByDefault,
+    FiveSecondsByDefault,
     FiveMinutesByUser,
     Never,
 }
@@ -101,19 +118,30 @@ pub fn treat(path: &[&str]) -> Treat {
             Treat::Volatile(Change::Any, Limit::Never)
         }
         ["status", "lastRun"] => Treat::Volatile(Change::Any, Limit::FiveMinutesByUser),
-        ["spec", "groups", _, "nonce"]
-        | ["metadata", "annotations", SEEN_AT]
-        | ["status", .., "conditions", _, "lastProbeTime"] => volatile(Change::Any),
-        ["status", .., "lastUpdated"] => volatile(Change::Timestamp),
+        ["spec", "groups", _, "nonce"] | ["metadata", "annotations", SEEN_AT] => {
+            volatile(Change::Any)
+        }
+        ["status", .., "conditions", _, "lastProbeTime"] => {
+            Treat::Volatile(Change::Any, Limit::FiveSecondsByDefault)
+        }
+        ["status", .., "lastSeen"] => {
+            Treat::Volatile(Change::LastLooked, Limit::FiveSecondsByDefault)
+        }
+        ["status", .., "lastUpdated"] => volatile(Change::LastLooked),
+        ["status", "marks", _] => volatile(Change::Timestamp),
+        ["spec", "kustomize"] => Treat::Optional,
+        ["status", "phase"] | ["status", "conditions", "[Busy]", "status"] => Treat::Transient,
         ["status", .., "usage"] => volatile(Change::WithinFivePercent),
         ["status", "conditions", _, "message"] => volatile(Change::After("attempt ")),
         ["status", .., "reason"] => volatile(Change::After("request id: ")),
-        ["status", _, ..] => Treat::Permutable,
+        ["status", .., "conditions"] => Treat::Permutable,
+        ["status", _, ..] => Treat::PerhapsPermutable,
         _ => Treat::Plain,
     }
 }
 
-/// A row holds the spellings of one amount, each with the way it is stored. A table, so that no parser is trusted.
+/// A row holds the spellings of one amount, each with the way it is stored. A table, so that no
+/// parser is trusted.
 pub static QUANTITIES: LazyLock<[Vec<(Value, Value)>; 5]> = LazyLock::new(|| {
     let text = |sent: &str, stored: &str| (json!(sent), json!(stored));
     let number = |number: u64| (json!(number), json!(number));

@@ -7,21 +7,15 @@ use fixpoint::judge::Verdict;
 use serde_json::Value;
 
 use super::dice::Dice;
+use super::merge::{SpecForm, has_twins, ignoring_order, merge, renames_an_item};
 use super::ownership::owners;
-use super::reference::{
-    Class, Reference, has_twins, ignoring_order, is_same, merge, renames_an_item,
-};
+use super::reference::{Class, Reference, ages_in, is_same};
 use super::review::{Reviewed, true_stamp};
 use super::write::{CLAIMANT, Target, Write, content, stamp_of};
 use super::{WRITES, ensure, equal, for_writes};
 
 pub fn is_real(answer: &Reviewed) -> bool {
-    matches!(
-        answer.outcome,
-        Outcome::Judged(Verdict::Created)
-            | Outcome::Judged(Verdict::Due)
-            | Outcome::Judged(Verdict::Significant)
-    )
+    matches!(answer.outcome, Outcome::Judged(verdict) if verdict.is_real())
 }
 
 pub fn is_enforced_and_real(write: &Write, answer: &Reviewed) -> bool {
@@ -40,25 +34,48 @@ fn is_pairing_a_guess(write: &Write) -> bool {
     has_twins(&content(&write.stored)) || has_twins(&content(&write.sent))
 }
 
-fn expected_outcome(write: &Write) -> Outcome {
-    if write.stored.is_null() {
-        return Outcome::Judged(Verdict::Created);
-    }
-    let sent = write.kept(&write.sent);
+fn expected_class(write: &Write) -> Class {
+    let (sent, meant) = (write.kept(&write.sent), write.kept(&write.meant()));
     let asks_for_stamp = stamp_of(&sent)
         .is_some_and(|stamp| Some(stamp) != stamp_of(&write.stored))
-        && stamp_of(&write.stored) != Some(&true_stamp(&sent));
+        && stamp_of(&write.stored) != Some(&true_stamp(&meant));
+    let requests = [&meant["spec"], &meant["metadata"]["annotations"]];
     let reference = Reference {
         owner_age: write.owner_age,
         is_rejecting: write.mode == Mode::Reject,
+        request_ages: &requests.map(ages_in).concat(),
     };
-    match reference.compare(&content(&write.stored), &content(&sent), &[]) {
-        Class::Significant => Outcome::Judged(Verdict::Significant),
-        Class::Due => Outcome::Judged(Verdict::Due),
-        _ if asks_for_stamp || write.has_claim => Outcome::Judged(Verdict::Significant),
-        Class::Volatile => Outcome::Judged(Verdict::Volatile),
-        Class::Spelling => Outcome::Judged(Verdict::Spelling),
-        Class::Identical => Outcome::Judged(Verdict::Identical),
+    let class = reference.compare(&content(&write.stored), &content(&meant), &[]);
+    match class {
+        Class::Due | Class::Guess | Class::Significant => class,
+        _ if asks_for_stamp || write.has_claim => Class::Significant,
+        // The removal of a sticky field is never due.
+        _ if meant != sent => Class::Volatile,
+        _ => class,
+    }
+}
+
+/// The verdicts on an update, from the one that changes least.
+const RANKED: [Verdict; 6] = [
+    Verdict::Identical,
+    Verdict::Spelling,
+    Verdict::Volatile,
+    Verdict::Unproven,
+    Verdict::Due,
+    Verdict::Significant,
+];
+
+fn expected_verdict(write: &Write) -> Verdict {
+    if write.stored.is_null() {
+        return Verdict::Created;
+    }
+    match expected_class(write) {
+        Class::Identical => Verdict::Identical,
+        Class::Spelling => Verdict::Spelling,
+        Class::Volatile => Verdict::Volatile,
+        Class::Due => Verdict::Due,
+        Class::Guess => Verdict::Unproven,
+        Class::Significant => Verdict::Significant,
     }
 }
 
@@ -119,24 +136,25 @@ fn every_patch_applies_and_leaves_the_resource_version_alone() {
 fn the_verdict_is_the_references() {
     for_writes(
         |_, _| true,
-        |write, answer| match (expected_outcome(write), answer.outcome) {
-            (
-                Outcome::Judged(Verdict::Spelling)
-                | Outcome::Judged(Verdict::Volatile)
-                | Outcome::Judged(Verdict::Due),
-                Outcome::Judged(Verdict::Volatile)
-                | Outcome::Judged(Verdict::Due)
-                | Outcome::Judged(Verdict::Significant),
-            ) if is_pairing_a_guess(write) => Ok(()),
-            (expected, actual) => equal("the verdict", actual.as_str(), expected.as_str()),
+        |write, answer| {
+            let expected = expected_verdict(write);
+            // The reference finds the best pairing. One that guesses may store more, never less.
+            let mut worse = RANKED.into_iter().skip_while(|it| *it != expected).skip(1);
+            let is_excused = expected != Verdict::Identical
+                && is_pairing_a_guess(write)
+                && worse.any(|verdict| answer.outcome == Outcome::Judged(verdict));
+            if is_excused {
+                return Ok(());
+            }
+            equal("the verdict", answer.outcome.as_str(), expected.as_str())
         },
     );
 }
 
 #[test]
-fn no_significant_difference_is_reverted() {
+fn no_significant_due_or_merely_guessed_difference_is_reverted() {
     for_writes(
-        |write, _| expected_outcome(write) == Outcome::Judged(Verdict::Significant),
+        |write, _| expected_verdict(write).is_real(),
         |_, answer| ensure(is_real(answer), "the write is not stored"),
     );
 }
@@ -146,8 +164,14 @@ fn a_real_write_keeps_every_value_it_sent_volatile_ones_too() {
     for_writes(
         |_, answer| is_real(answer),
         |write, answer| {
+            let is_enforced = write.mode != Mode::Audit;
+            let expected = if is_enforced {
+                write.meant()
+            } else {
+                write.sent.clone()
+            };
             ensure(
-                is_same(&content(&write.sent), &content(&answer.admitted)),
+                is_same(&content(&expected), &content(&answer.admitted)),
                 "more than spelling changed",
             )
         },
@@ -166,9 +190,9 @@ fn a_real_write_stores_what_the_reference_does() {
             let stored = (!write.stored.is_null()).then(|| content(&write.stored));
             let expected = merge(
                 stored.as_ref(),
-                &content(&write.kept(&write.sent)),
+                &content(&write.kept(&write.meant())),
                 &[],
-                write.rewrites_spec(),
+                write.spec_form(),
             );
             let actual = content(&write.kept(&answer.admitted));
             equal(
@@ -198,7 +222,7 @@ fn an_unordered_list_keeps_its_stored_order_or_is_sorted_or_is_left_as_sent() {
         |write, answer| {
             let expected = match (words(&write.stored), words(&write.sent)) {
                 (stored, sent) if stored.clone().map(sorted) == sent.clone().map(sorted) => stored,
-                (_, sent) if write.rewrites_spec() => sent.map(sorted),
+                (_, sent) if write.spec_form() == SpecForm::Canonical => sent.map(sorted),
                 (_, sent) => sent,
             };
             equal("spec.hosts", words(&answer.admitted), expected)
@@ -260,6 +284,10 @@ fn a_repeated_write_is_a_no_op() {
     for_writes(is_enforced_and_real, |write, answer| {
         let again = write.repeated_over(write.kept(&answer.admitted));
         let second = again.mutated();
+        // A repetition leaves out the same sticky fields, which `reject` denies.
+        if is_to_deny(&again, &second) && again.meant() != again.sent {
+            return Ok(());
+        }
         ensure(
             is_held(&again, &second),
             &format!("the repetition is {:?}", second.outcome),

@@ -5,7 +5,9 @@ use fixpoint::names::STAMP_ANNOTATION;
 use serde_json::{Map, Value, json};
 
 use super::dice::Dice;
+use super::merge::SpecForm;
 use super::ownership::Manager;
+use super::reference::{GENERATION, is_blank};
 use super::review::true_stamp;
 use super::rules::LAST_APPLIED;
 
@@ -30,6 +32,9 @@ pub struct Write {
     /// Whether a second applier also claims `spec.image`, at the value it has.
     pub has_claim: bool,
 }
+
+/// A manager that owns nothing in the stored object.
+const RIVAL: &str = "rival";
 
 pub const CLAIMANT: Manager = Manager {
     name: "claimant",
@@ -72,7 +77,8 @@ impl Write {
                 edit(dice, &mut sent);
             }
         }
-        let (is_kubectl, has_controller) = (dice.one_in(6), dice.one_in(6));
+        let is_kubectl = dice.one_in(6);
+        let has_controller = dice.one_in(6);
         for object in [&mut stored, &mut sent] {
             object["apiVersion"] = "example.com/v1".into();
             if is_kubectl && object.get("spec").is_some() {
@@ -106,7 +112,7 @@ impl Write {
             owner
         } else {
             Manager {
-                name: "rival",
+                name: RIVAL,
                 ..owner
             }
         };
@@ -121,7 +127,7 @@ impl Write {
             has_claim: false,
         };
         if target == Target::Status || !dice.one_in(8) {
-            write.owner_age = dice.pick(&[None, Some(10), Some(10), Some(120), Some(600)]);
+            write.owner_age = dice.pick(&[None, Some(2), Some(2), Some(10), Some(120), Some(600)]);
             write.store(stored, [author, operator], dice);
         }
         if dice.one_in(10) {
@@ -135,6 +141,7 @@ impl Write {
     fn store(&mut self, mut stored: Value, [author, operator]: [Manager; 2], dice: &mut Dice) {
         stored["metadata"]["resourceVersion"] = "7".into();
         stored["metadata"]["uid"] = "u".into();
+        stored["metadata"]["generation"] = GENERATION.into();
         self.sent["metadata"]["resourceVersion"] = dice.pick(&["7", "6"]).into();
         if let Some(age) = self.owner_age {
             let mut created = stored.clone();
@@ -218,6 +225,7 @@ impl Write {
             ("managedFields", admitted),
             ("resourceVersion", &self.stored),
             ("uid", &self.stored),
+            ("generation", &self.stored),
         ] {
             set(&mut kept["metadata"], key, source["metadata"].get(key));
         }
@@ -225,15 +233,46 @@ impl Write {
         kept
     }
 
-    /// Whether canonical form is written outside `status`.
-    pub fn rewrites_spec(&self) -> bool {
+    /// The sent object, with the sticky fields that this write may not remove put back.
+    pub fn meant(&self) -> Value {
+        let mut meant = self.sent.clone();
+        let is_by_another = self.owner_age.is_some() && self.manager.name == RIVAL;
+        let keys: &[&str] = if is_by_another {
+            &["pinned", "backend"]
+        } else {
+            &["pinned"]
+        };
+        // A sticky field goes with a parent that is removed, unless that held nothing else.
+        let mut siblings = self.stored["spec"]
+            .as_object()
+            .into_iter()
+            .flat_map(Map::keys);
+        let goes_along = !meant["spec"].is_object() && siblings.any(|key| !keys.contains(&&**key));
+        if self.target == Target::Status || goes_along {
+            return meant;
+        }
+
+        for &key in keys {
+            let stored = self.stored["spec"].get(key);
+            if !is_blank(stored) && is_blank(meant["spec"].get(key)) {
+                set(&mut meant["spec"], key, stored);
+            }
+        }
+        meant
+    }
+
+    pub fn spec_form(&self) -> SpecForm {
         let entries = self.sent["metadata"]["managedFields"].as_array();
         let has_entry = entries.is_some_and(|all| {
             all.iter()
                 .any(|entry| entry["manager"] == self.manager.name)
         });
-        !(self.manager.is_applier && has_entry)
-            && self.sent["metadata"].get("ownerReferences").is_none()
+        let is_apply = self.manager.is_applier && has_entry;
+        if is_apply || self.sent["metadata"].get("ownerReferences").is_some() {
+            SpecForm::AsSent
+        } else {
+            SpecForm::Canonical
+        }
     }
 }
 
@@ -254,7 +293,8 @@ fn drop_empty_metadata(object: &mut Value) {
     }
 }
 
-/// The object without the stamp and the server's fields. Its labels and annotations are there, even if empty.
+/// The object without the stamp and the server's fields. Its labels and annotations are there, even
+/// if empty.
 pub fn content(object: &Value) -> Value {
     let mut content = object.clone();
     let map = |key| {
@@ -263,7 +303,11 @@ pub fn content(object: &Value) -> Value {
             .cloned()
             .unwrap_or(Map::new().into())
     };
-    content["metadata"] = json!({"labels": map("labels"), "annotations": map("annotations"), "ownerReferences": map("ownerReferences")});
+    content["metadata"] = json!({
+        "labels": map("labels"),
+        "annotations": map("annotations"),
+        "ownerReferences": map("ownerReferences"),
+    });
     set(
         &mut content["metadata"]["annotations"],
         STAMP_ANNOTATION,
