@@ -1,5 +1,5 @@
-//! The input is two lines of JSON: a stored value and a sent one. Reading them in place agrees with `serde_json`,
-//! and so does a review of them.
+//! The input is two lines of JSON: a stored value and a sent one. Reading them in place agrees with
+//! `serde_json`, and so does a review of them.
 #![no_main]
 
 use std::sync::LazyLock;
@@ -9,7 +9,9 @@ use fixpoint::admission::{Endpoint, Mode, Outcome, Review};
 use fixpoint::json::{Document, Node, Shape};
 use fixpoint::judge::Verdict;
 use fixpoint::rules::{Policy, Rulebook, Schemas};
-use serde_json::Value;
+use serde_json::{Value, json};
+
+const NOW: jiff::Timestamp = jiff::Timestamp::UNIX_EPOCH;
 
 const POLICY: &str = r#"
 apiVersion: fixpoint.dev/v1alpha1
@@ -28,6 +30,11 @@ spec:
     - {path: ..t, treatAs: volatile, tolerance: 5%, maxStaleness: never}
     - {path: ..m, treatAs: volatile, mask: '[0-9]+', maxStaleness: never}
     - {path: '..[?(@.k=="s")].v', treatAs: significant}
+    - {path: ..s, treatAs: sticky, always: true}
+    - {path: ..p, treatAs: transient, values: [a, "1"]}
+    - {path: '..conditions[?(@.type=="b")].status', treatAs: transient, values: [a]}
+    - {path: ..e, treatAs: optional}
+    - {path: ..w, treatAs: volatile, only: timestamps}
 "#;
 
 static RULEBOOK: LazyLock<Rulebook> = LazyLock::new(|| {
@@ -62,18 +69,24 @@ fn has_floats(value: &Value) -> bool {
     }
 }
 
-/// The verdict, and the sent object with the patch applied.
-fn review(kind: &str, stored: &str, sent: &str) -> (Outcome, Value) {
+struct Reviewed {
+    verdict: Verdict,
+    /// The sent object with the patch applied.
+    admitted: Value,
+}
+
+fn review(kind: &str, stored: &str, sent: &str) -> Reviewed {
     let body = format!(
-        r#"{{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","request":{{"uid":"1","operation":"UPDATE",
-        "kind":{{"group":"example.com","version":"v1","kind":"{kind}"}},"oldObject":{stored},"object":{sent}}}}}"#
+        r#"{{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","request":{{
+        "uid":"1","operation":"UPDATE","options":{{"fieldManager":"another"}},
+        "kind":{{"group":"example.com","version":"v1","kind":"{kind}"}},
+        "oldObject":{stored},"object":{sent}}}}}"#
     );
     let review = Review::parse(body.as_bytes()).unwrap();
-    let answer = review.answer(
-        Endpoint::Mutate(Mode::Nullify),
-        &RULEBOOK,
-        jiff::Timestamp::UNIX_EPOCH,
-    );
+    let answer = review.answer(Endpoint::Mutate(Mode::Nullify), &RULEBOOK, NOW);
+    let Outcome::Judged(verdict) = answer.outcome else {
+        panic!("{:?}: {}", answer.outcome, answer.summary);
+    };
     let mut admitted = serde_json::from_str(sent).unwrap();
     if let Some(patch) =
         serde_json::from_slice::<Value>(&answer.body).unwrap()["response"]["patch"].as_str()
@@ -82,68 +95,83 @@ fn review(kind: &str, stored: &str, sent: &str) -> (Outcome, Value) {
             serde_json::from_slice(&BASE64_STANDARD.decode(patch).unwrap()).unwrap();
         json_patch::patch(&mut admitted, &patch).unwrap();
     }
-    (answer.outcome, admitted)
+    Reviewed { verdict, admitted }
+}
+
+/// One line of the input, read in both ways.
+struct Revision<'a> {
+    text: &'a str,
+    document: Document<'a>,
+    value: Value,
+}
+
+impl<'a> Revision<'a> {
+    fn read(text: &'a str) -> Option<Self> {
+        // The library must not panic on a text that is not JSON either.
+        let document = Document::parse(text);
+        let value = serde_json::from_str(text).ok()?;
+        if text.matches(['[', '{']).count() >= fixpoint::json::MAX_DEPTH - 2 {
+            return None;
+        }
+        let document = document.unwrap();
+        assert_eq!(rebuilt(document.root()), value);
+        Some(Self {
+            text,
+            document,
+            value,
+        })
+    }
+
+    /// An object that holds this value in one section, which has just been written by its owner.
+    fn as_object(&self, section: &str) -> String {
+        let entry = json!({
+            "manager": "owner", "operation": "Update", "time": NOW.to_string(),
+            "fieldsV1": {format!("f:{section}"): {}},
+        });
+        let metadata = json!({"name": "a", "managedFields": [entry]});
+        format!(r#"{{"metadata":{metadata},"{section}":{}}}"#, self.text)
+    }
+}
+
+fn check(kind: &str, section: &str, before: &Revision<'_>, after: &Revision<'_>) {
+    let [stored, sent] = [before, after].map(|revision| revision.as_object(section));
+    let Reviewed { verdict, admitted } = review(kind, &stored, &sent);
+    if has_floats(&before.value) || has_floats(&after.value) {
+        return;
+    }
+    let is_equal = before.value == after.value;
+    assert_eq!(
+        before.document.root().equals(after.document.root()),
+        is_equal
+    );
+    assert_eq!(verdict == Verdict::Identical, is_equal);
+    if kind == "Plain" {
+        assert!(is_equal || verdict == Verdict::Significant, "{verdict:?}");
+        assert_eq!(admitted[section], after.value);
+    } else if verdict.is_real() {
+        let result = admitted.to_string();
+        let second = review(kind, &stored, &result).admitted;
+        assert_eq!(
+            second[section], admitted[section],
+            "a second review changes the result"
+        );
+        let repeated = review(kind, &result, &sent).verdict;
+        // A repetition leaves out again the sticky fields that were put back.
+        let may_be_volatile = result.contains(r#""s":"#);
+        assert!(
+            !repeated.is_real() && (repeated != Verdict::Volatile || may_be_volatile),
+            "a repetition is {repeated:?}"
+        );
+    } else {
+        assert_eq!(admitted[section], before.value);
+    }
 }
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let (stored, sent) = input.split_once('\n').unwrap_or((input, input));
-    let [Some(before), Some(after)] = [stored, sent].map(|text| {
-        let (document, value) = (
-            Document::parse(text),
-            serde_json::from_str::<Value>(text).ok()?,
-        );
-        let is_deep = text.matches(['[', '{']).count() >= fixpoint::json::MAX_DEPTH - 2;
-        (!is_deep).then(|| (document.unwrap(), value))
-    }) else {
-        return;
-    };
-    assert_eq!(
-        (&rebuilt(before.0.root()), &rebuilt(after.0.root())),
-        (&before.1, &after.1)
-    );
-    let (is_exact, is_equal) = (
-        !has_floats(&before.1) && !has_floats(&after.1),
-        before.1 == after.1,
-    );
-    assert!(!is_exact || before.0.root().equals(after.0.root()) == is_equal);
-
-    for (kind, section) in [("Plain", "spec"), ("Ruled", "spec"), ("Ruled", "status")] {
-        let [stored, sent] = [stored, sent]
-            .map(|value| format!(r#"{{"metadata":{{"name":"a"}},"{section}":{value}}}"#));
-        let (outcome, admitted) = review(kind, &stored, &sent);
-        if !is_exact {
-            continue;
-        }
-        assert_eq!(outcome == Outcome::Judged(Verdict::Identical), is_equal);
-        match outcome {
-            Outcome::Judged(Verdict::Identical) => assert_eq!(admitted[section], before.1),
-            Outcome::Judged(Verdict::Significant) if kind == "Plain" => {
-                assert_eq!(admitted[section], after.1)
-            }
-            Outcome::Judged(Verdict::Spelling) | Outcome::Judged(Verdict::Volatile)
-                if kind == "Ruled" =>
-            {
-                assert_eq!(admitted[section], before.1)
-            }
-            Outcome::Judged(Verdict::Significant) | Outcome::Judged(Verdict::Due)
-                if kind == "Ruled" =>
-            {
-                let result = admitted.to_string();
-                assert_eq!(
-                    review(kind, &stored, &result).1,
-                    admitted,
-                    "a second review changes the result"
-                );
-                let (repeated, _) = review(kind, &result, &sent);
-                assert!(
-                    matches!(
-                        repeated,
-                        Outcome::Judged(Verdict::Identical) | Outcome::Judged(Verdict::Spelling)
-                    ),
-                    "a repetition is {repeated:?}"
-                );
-            }
-            _ => panic!("{outcome:?} for {kind}"),
+    if let [Some(before), Some(after)] = [stored, sent].map(Revision::read) {
+        for (kind, section) in [("Plain", "spec"), ("Ruled", "spec"), ("Ruled", "status")] {
+            check(kind, section, &before, &after);
         }
     }
 });

@@ -1,4 +1,5 @@
-//! A quantity has the amount that Kubernetes' grammar gives it, and its printed form reads back the same.
+//! A quantity has the amount that Kubernetes' grammar gives it, and its printed form reads back the
+//! same.
 #![no_main]
 
 use std::sync::LazyLock;
