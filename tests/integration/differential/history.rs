@@ -8,10 +8,14 @@ use std::fmt;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::subjects::{Field, Merging, Subject};
+use super::subjects::{BUSY, Field, Merging, Subject};
 use crate::writes::objects::merged;
 
 pub const STEPS_IN_A_HISTORY: u64 = 25;
+
+const AUTOSCALER: &str = "autoscaler";
+/// The one manager that writes the sticky and the transient field.
+const SPECIALIST: &str = "specialist";
 
 #[derive(Clone)]
 pub struct History<'a> {
@@ -62,9 +66,11 @@ impl<'a> History<'a> {
         // With few fields in play, the writers meet often.
         let fields = subject.fields.iter();
         let fields = fields.filter(|field| field.pointer.ends_with("conditions") || random.bool());
+        let fields = fields.collect();
         let mut writer = Writer {
             subject,
-            fields: fields.collect(),
+            fields,
+            versions: random.usize(1..=subject.versions.len()),
             said: subject.base.clone(),
             random,
         };
@@ -85,6 +91,8 @@ impl<'a> History<'a> {
 struct Writer<'a> {
     subject: &'a Subject,
     fields: Vec<&'a Field>,
+    /// How many of the subject's versions are in use.
+    versions: usize,
     /// All that has been sent so far, which is roughly what is stored.
     said: Value,
     random: Rng,
@@ -99,6 +107,12 @@ impl Writer<'_> {
         choices[self.random.usize(..choices.len())].clone()
     }
 
+    /// The API server lets a part that it discards take fields from the managers of another
+    /// version. A write that is held takes nothing, so there the namespaces could not agree.
+    fn may_send_what_is_discarded(&self) -> bool {
+        self.versions == 1 || !self.subject.has_subresources
+    }
+
     fn first_step(&mut self) -> Step {
         Step {
             manager: "a",
@@ -111,17 +125,17 @@ impl Writer<'_> {
 
     fn step_after(&mut self, earlier: &[Step]) -> Step {
         let last = &earlier[earlier.len() - 1];
+        let is_anyones = ![AUTOSCALER, SPECIALIST].contains(&last.manager);
         match self.random.u32(..12) {
             _ if earlier.len() == 1 => self.new_step(),
+            _ if self.subject.rules.is_some() && self.one_in(3) => self.step_under_a_rule(),
             0 | 1 => self.pick(&earlier[1..]),
             2 => last.clone(),
-            3 if last.target != Target::Scale => Step {
-                version: self.random.usize(..self.subject.versions.len()),
+            3 if is_anyones => Step {
+                version: self.random.usize(..self.versions),
                 ..last.clone()
             },
-            4..=6 if last.target != Target::Scale => {
-                self.step_by_anyone(last.target, last.content.clone())
-            }
+            4..=6 if is_anyones => self.step_by_anyone(last.target, last.content.clone()),
             _ => self.new_step(),
         }
     }
@@ -133,7 +147,7 @@ impl Writer<'_> {
         }
         if self.one_in(10) {
             return Step {
-                manager: "autoscaler",
+                manager: AUTOSCALER,
                 method: self.pick(&[Method::Put, Method::MergePatch, Method::ForcedApply]),
                 target: Target::Scale,
                 version: 0,
@@ -143,22 +157,52 @@ impl Writer<'_> {
         let target = self.pick(&[Target::Object, Target::Status, Target::Status]);
         let content = match target {
             // The API server discards a part of these.
-            _ if self.one_in(8) => self.content(&["/metadata", "/spec", "/status"]),
+            _ if self.may_send_what_is_discarded() && self.one_in(8) => {
+                self.content(&["/metadata", "/spec", "/status"])
+            }
             Target::Status => self.content(&["/status"]),
             Target::Object | Target::Scale => self.content(&["/metadata", "/spec"]),
         };
         self.step_by_anyone(target, content)
     }
 
-    fn step_by_anyone(&mut self, target: Target, content: Value) -> Step {
+    fn step_under_a_rule(&mut self) -> Step {
+        let token = json!({"spec": {"token": self.pick(&[Some("1"), Some("2"), None])}});
+        let phase = json!({"status": {"phase": self.pick(&[BUSY, BUSY, "Ready", "Failed"])}});
+        let (target, content) = self.pick(&[(Target::Object, token), (Target::Status, phase)]);
+        let step = Step {
+            manager: SPECIALIST,
+            method: Method::ForcedApply,
+            target,
+            version: 0,
+            content,
+        };
+        if self.one_in(3) {
+            // This writer knows nothing of the token.
+            let content = self.content(&["/metadata", "/spec"]);
+            let target = Target::Object;
+            return Step {
+                manager: "editor",
+                method: Method::PutFromScratch,
+                target,
+                content,
+                ..step
+            };
+        }
+        step
+    }
+
+    fn step_by_anyone(&mut self, target: Target, mut content: Value) -> Step {
         let is_custom = self.subject.definition.is_some();
+        // The API server discards the metadata in a custom resource's status write, yet gives the
+        // writer its ownership. fixpoint takes that back, or it could never hold such a write.
+        if is_custom && target == Target::Status {
+            content = merged(&content, &json!({"metadata": null}));
+        }
         let method = match self.random.u32(..20) {
             0..=2 => Method::Put,
-            3 => self.pick(&[
-                Method::PutFromScratch,
-                Method::PutFromScratch,
-                Method::StalePut,
-            ]),
+            3 if self.may_send_what_is_discarded() && !self.one_in(3) => Method::PutFromScratch,
+            3 => Method::StalePut,
             4 | 5 if !is_custom => Method::StrategicPatch,
             4..=7 => Method::MergePatch,
             8 | 9 => Method::JsonPatch,
@@ -172,11 +216,7 @@ impl Writer<'_> {
             Method::ForcedApply => self.pick(&["a", "b"]),
             _ => self.pick(&["a", "editor"]),
         };
-        let version = if self.one_in(6) {
-            self.subject.versions.len() - 1
-        } else {
-            0
-        };
+        let version = if self.one_in(6) { self.versions - 1 } else { 0 };
         Step {
             manager,
             method,

@@ -67,3 +67,8 @@ async fn random_writes_end_as_in_a_plain_namespace() {
     let subjects = [Subject::gadget(), Subject::deployment(), Subject::inline()];
     assert_agreement(&subjects, 750).await;
 }
+
+#[tokio::test]
+async fn under_a_policy_they_differ_only_as_its_rules_say() {
+    assert_agreement(&[Subject::ruled()], 300).await;
+}

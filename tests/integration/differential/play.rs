@@ -7,10 +7,10 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::history::{History, Method, Step, Target};
-use super::subjects::{NOW, Subject};
+use super::subjects::{BUSY, NOW, Subject};
 use super::view::{is_volatile, view};
 use crate::support::{Cluster, Objects, Reply, eventually};
-use crate::writes::clusters::cluster;
+use crate::writes::clusters::{apply_policy, cluster};
 use crate::writes::objects::{merged, version};
 
 /// What became of the steps in the `nullify` namespace.
@@ -52,13 +52,19 @@ impl Stage {
         let cluster = cluster().await;
         let plain = cluster.plain_namespace().await;
         let nullified = cluster.namespace("nullify").await;
-        for definition in subjects.iter().filter_map(|it| it.definition.clone()) {
+        for subject in subjects {
+            let Some(definition) = subject.definition.clone() else {
+                continue;
+            };
             let objects = cluster.objects(&cluster.define(definition).await, &nullified);
             let probe = json!({"metadata": {"name": "probe"}, "spec": {"cache": "1000m"}});
             eventually("fixpoint knows the schema", async || {
                 objects.dry_run().create(probe.clone()).await.ok()["spec"]["cache"] == "1"
             })
             .await;
+            if let Some(rules) = &subject.rules {
+                apply_policy(&subject.versions[0], json!({"rules": rules})).await;
+            }
         }
         Self {
             cluster,
@@ -124,7 +130,8 @@ async fn play_step(
     step: &Step,
     tally: &mut Tally,
 ) -> Result<(), String> {
-    let (mut expected, actual) = tokio::join!(plain.write(step), nullified.write(step));
+    let meant = with_sticky_field_kept(step, &plain.stored);
+    let (mut expected, actual) = tokio::join!(plain.write(&meant), nullified.write(step));
     // A write that was held took no field from its owner, who so meets no conflict over it.
     if actual.is_ok() && is_conflict_over_times(&expected) {
         tally.spared_a_conflict += 1;
@@ -146,7 +153,13 @@ async fn play_step(
 
     let is_stored_plainly = plain.take(step, expected).await;
     let is_stored = nullified.take(step, actual).await;
-    let [expected, actual] = [&plain.stored, &nullified.stored].map(view);
+    let [mut expected, mut actual] = [&plain.stored, &nullified.stored].map(view);
+    // A move into the transient value may have been held. A move out of it may not.
+    if plain.stored["status"]["phase"] == BUSY {
+        for lines in [&mut expected, &mut actual] {
+            lines.retain(|line| !line.contains("phase"));
+        }
+    }
     if expected != actual {
         let lost = expected
             .difference(&actual)
@@ -163,6 +176,16 @@ async fn play_step(
         (false, true) => return Err("the write is stored only in nullify".into()),
     }
     Ok(())
+}
+
+/// The write that does in the plain namespace what `sticky` should make of this one.
+fn with_sticky_field_kept(step: &Step, stored: &Value) -> Step {
+    let mut meant = step.clone();
+    if step.method == Method::PutFromScratch && step.target == Target::Object {
+        let token = json!({"spec": {"token": stored["spec"]["token"]}});
+        meant.content = merged(&step.content, &token);
+    }
+    meant
 }
 
 fn is_conflict_over_times(reply: &Reply) -> bool {
@@ -200,7 +223,10 @@ impl Side {
             Method::Create => objects.create(manifest).await,
             Method::Put => objects.put(edited).await,
             Method::PutFromScratch => {
-                let whole = merged(&self.base, content);
+                let mut whole = merged(&self.base, content);
+                if step.target == Target::Status {
+                    whole["metadata"] = edited["metadata"].clone();
+                }
                 objects.put(at_version(&whole, version(&self.stored))).await
             }
             Method::StalePut => objects.put(at_version(&edited, "1")).await,
@@ -237,7 +263,7 @@ impl Side {
     }
 
     async fn scale(&self, objects: &Objects, step: &Step) -> Reply {
-        let (scale, name) = (objects.subresource("scale"), self.name());
+        let (scale, name) = (objects.scale(), self.name());
         let manifest = merged(&json!({"metadata": {"name": name}}), &step.content);
         match step.method {
             Method::Put => {

@@ -7,9 +7,13 @@ use serde_json::{Value, json};
 
 use crate::knowledge::realistic::quantity;
 use crate::support::{ControlPlane, Kind, Status};
+use crate::writes::objects::{deployment, merged};
 
 /// Stands for a time, which each write replaces by a new one.
 pub const NOW: &str = "@now";
+
+/// The transient value of `status.phase`.
+pub const BUSY: &str = "Busy";
 
 pub struct Subject {
     /// One kind for each API version.
@@ -20,6 +24,8 @@ pub struct Subject {
     /// What every whole object must have.
     pub base: Value,
     pub fields: Vec<Field>,
+    /// The rules of its policy, if it has one.
+    pub rules: Option<Value>,
 }
 
 pub struct Field {
@@ -57,7 +63,7 @@ fn keyed(pointer: &'static str, key: &'static str, pool: Value) -> Field {
 fn common_fields(heartbeat: &str) -> Vec<Field> {
     let condition =
         |name, status| json!({"type": name, "status": status, "lastTransitionTime": NOW});
-    let beating = |status| json!({"type": "Alive", "status": status, "lastTransitionTime": NOW, heartbeat: NOW});
+    let beating = |status| merged(&condition("Alive", status), &json!({heartbeat: NOW}));
     let conditions = json!([
         condition("Ready", "True"),
         condition("Ready", "False"),
@@ -99,7 +105,8 @@ impl Subject {
             versions: vec![Kind::deployment()],
             definition: None,
             has_subresources: true,
-            base: json!({"spec": crate::writes::objects::deployment("app:1")["spec"]}),
+            rules: None,
+            base: json!({"spec": deployment("app:1")["spec"]}),
             fields,
         }
     }
@@ -112,6 +119,23 @@ impl Subject {
     /// A custom kind whose status is written through the object.
     pub fn inline() -> Self {
         Self::custom("Gizmo", Status::Inline)
+    }
+
+    /// A custom kind under a policy. `spec.token` and `status.phase` have a writer of their own.
+    pub fn ruled() -> Self {
+        let mut subject = Self::custom("Ruled", Status::Subresource);
+        subject.versions.truncate(1);
+        subject.rules = Some(json!([
+            {"path": "spec.token", "treatAs": "sticky"},
+            {"path": "spec.overlay", "treatAs": "optional"},
+            {"path": "status.phase", "treatAs": "transient", "values": [BUSY]},
+            {"path": "status.drawn", "treatAs": "volatile", "only": "timestamps"},
+        ]));
+        subject.fields.extend([
+            whole("/spec/overlay", json!([{}, {}, {"a": "b"}])),
+            whole("/status/drawn", json!([NOW, NOW, "never"])),
+        ]);
+        subject
     }
 
     fn custom(name: &str, status: Status) -> Self {
@@ -160,6 +184,7 @@ impl Subject {
         Self {
             versions: versions.into(),
             definition: Some(crd),
+            rules: None,
             has_subresources: status == Status::Subresource,
             base: json!({"spec": {"replicas": 1}}),
             fields,
@@ -170,7 +195,11 @@ impl Subject {
 fn schema() -> Value {
     let [text, number, flag] = ["string", "integer", "boolean"].map(|name| json!({"type": name}));
     let anything = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
-    let list = |list_type, items: &Value| json!({"type": "array", "x-kubernetes-list-type": list_type, "items": items});
+    let list = |list_type, items: &Value| {
+        json!({
+            "type": "array", "x-kubernetes-list-type": list_type, "items": items,
+        })
+    };
     let keyed_list = |required: &[&str], properties: Value| {
         let items = json!({"type": "object", "required": required, "properties": properties});
         let mut list = list("map", &items);
@@ -180,8 +209,12 @@ fn schema() -> Value {
     let condition = json!({
         "type": text, "status": text, "lastTransitionTime": text, "lastHeartbeatTime": text,
     });
+    let shard = json!({"name": text, "number": number, "lastChecked": text});
     let spec = json!({
         "replicas": number,
+        "token": text,
+        "marker": text,
+        "overlay": {"type": "object", "additionalProperties": text},
         "cache": quantity(),
         "steps": list("atomic", &text),
         "options": anything,
@@ -196,7 +229,9 @@ fn schema() -> Value {
         "ready": list("atomic", &flag),
         "state": anything,
         "zones": list("set", &text),
-        "shards": keyed_list(&["name"], json!({"name": text, "number": number, "lastChecked": text})),
+        "shards": keyed_list(&["name"], shard),
+        "phase": text,
+        "drawn": text,
     });
     json!({"type": "object", "properties": {
         "spec": {"type": "object", "properties": spec},

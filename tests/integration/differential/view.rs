@@ -1,12 +1,15 @@
 //! The part of an object on which the two namespaces must agree, written from the contract.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fixpoint::names::STAMP_ANNOTATION;
 use serde_json::Value;
 
-/// The fields that the defaults hold. The subjects have them only in `status`.
-const VOLATILE: [&str; 5] = [
+use crate::writes::objects::owners;
+
+/// The times that are held. The subjects have them only in `status`.
+const VOLATILE: [&str; 6] = [
+    "drawn",
     "lastTransitionTime",
     "lastHeartbeatTime",
     "lastUpdateTime",
@@ -31,16 +34,29 @@ pub fn view(object: &Value) -> BTreeSet<String> {
     for key in ["spec", "status"] {
         add_values(&object[key], key, &mut lines);
     }
-    // A stamp that follows a label raises a Deployment's generation, as the manual says.
-    if object["kind"] != "Deployment" && object["status"].is_null() {
+    // On the other kinds, a write that is held or a new stamp can count as a generation.
+    if object["kind"] == "Gadget" {
         lines.insert(format!("metadata.generation = {}", metadata["generation"]));
     }
+    // A write to the scale subresource can leave a manager two entries. The API server reads only
+    // the later one.
+    let mut entries = BTreeMap::new();
     for entry in metadata["managedFields"].as_array().into_iter().flatten() {
         let [manager, operation, version, subresource] =
             ["manager", "operation", "apiVersion", "subresource"]
                 .map(|key| entry[key].as_str().unwrap_or_default());
         let owner = format!("{manager} ({operation} {version} {subresource}) owns ");
-        add_fields(&entry["fieldsV1"], &owner, &mut lines);
+        entries.insert(owner, &entry["fieldsV1"]);
+    }
+    for (owner, fields) in entries {
+        add_fields(fields, &owner, &mut lines);
+    }
+    // Under `only: timestamps`, any other value is significant.
+    if object["status"]["drawn"] == "never" {
+        lines.insert(format!(
+            "never drawn, for {:?}",
+            owners(object, "/f:status/f:drawn")
+        ));
     }
     lines
 }
@@ -78,12 +94,13 @@ fn is_left_out(path: &str) -> bool {
     is_volatile(path) || path.ends_with(STAMP_ANNOTATION)
 }
 
-/// These can be there only for the sake of the stamp, or of a volatile field.
+/// These can be there only for the sake of the stamp or of a volatile field, or are optional.
 fn is_container(path: &str) -> bool {
     let containers = [
         "metadata.annotations",
         "/f:metadata/f:annotations",
         " /f:status",
+        "overlay",
     ];
     path == "status" || containers.iter().any(|name| path.ends_with(name))
 }

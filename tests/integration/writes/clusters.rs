@@ -1,8 +1,9 @@
 //! The clusters that these tests share, and the kinds in them.
 
+use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use crate::support::{Cluster, ControlPlane, Kind, Objects, Plane, Serve, Status};
+use crate::support::{Cluster, ControlPlane, Kind, Objects, Plane, Serve, Status, eventually};
 
 /// No rule here applies to the group `example.org`.
 pub const POLICIES: &str = r#"
@@ -78,4 +79,41 @@ pub async fn unruled_kind(plane: &ControlPlane) -> Kind {
 pub async fn unruled(mode: &str) -> Objects {
     let cluster = cluster().await;
     cluster.objects(&unruled_kind(cluster).await, &cluster.namespace(mode).await)
+}
+
+/// Defines a kind in `example.org`, and applies a WritePolicy with this `spec` for it alone.
+pub async fn kind_with_policy(name: &str, spec: Value) -> Kind {
+    let crd = ControlPlane::schemaless_crd("example.org", name, Status::Subresource);
+    let kind = cluster().await.define(crd).await;
+    apply_policy(&kind, spec).await;
+    kind
+}
+
+/// Applies a WritePolicy with this `spec` to one kind in `example.org`, whose schema must allow
+/// `spec.marker`, and waits until it is in force.
+pub async fn apply_policy(kind: &Kind, mut spec: Value) {
+    let cluster = cluster().await;
+
+    spec["match"] = json!([{"group": "example.org", "kind": kind.kind}]);
+    let marker = json!({"path": "spec.marker", "treatAs": "quantity"});
+    spec["rules"].as_array_mut().expect("rules").push(marker);
+    let policy_kind = Kind::new("fixpoint.dev/v1alpha1", "WritePolicy", "writepolicies");
+    let policies = cluster.objects(&policy_kind, "");
+    let policy = json!({"metadata": {"name": kind.plural}, "spec": spec});
+    policies.apply(policy).await.ok();
+
+    // In nullify the marker is respelt. If the policy sets another mode, the stamp stays away.
+    let objects = cluster.objects(kind, &cluster.namespace("nullify").await);
+    let probe = json!({"metadata": {"name": "probe"}, "spec": {"marker": "1000m"}});
+    eventually("the policy is in force", async || {
+        let created = objects.dry_run().create(probe.clone()).await.ok();
+        created["spec"]["marker"] == "1" || created["metadata"]["annotations"].is_null()
+    })
+    .await;
+}
+
+/// The objects of this kind in a fresh namespace in this mode.
+pub async fn objects_in(mode: &str, kind: &Kind) -> Objects {
+    let cluster = cluster().await;
+    cluster.objects(kind, &cluster.namespace(mode).await)
 }
