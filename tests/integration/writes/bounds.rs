@@ -81,11 +81,38 @@ fn conditions_of_many_managers(count: usize) -> String {
 }
 
 #[test]
-fn thousands_of_managers_on_a_long_list_pass_unjudged() {
+fn thousands_of_managers_on_a_long_list_are_judged_within_the_budget() {
+    let answer = nullify(&conditions_of_many_managers(5000), &Rulebook::builtin());
+    assert_eq!(answer.outcome, Outcome::Judged(Verdict::Volatile));
+}
+
+#[test]
+fn thousands_of_managers_that_all_lose_one_long_list_pass_unjudged() {
+    let review = |count: usize| {
+        let object = |second: u32, managers: Vec<String>| {
+            let time = NOW - SignedDuration::from_secs(second.into());
+            let checks =
+                (0..count).map(|index| json!({"name": index.to_string(), "lastUpdated": time}));
+            let fields = json!({"f:status": {"f:checks": {}}});
+            let entries = managers
+                .iter()
+                .map(|name| entry(name, time, fields.clone()));
+            web(json!({
+                "metadata": {"managedFields": Value::from_iter(entries)},
+                "status": {"checks": Value::from_iter(checks)},
+            }))
+        };
+        let many = (0..count).map(|index| format!("m{index}")).collect();
+        let mut sent = object(0, vec!["updater".into()]);
+        sent["metadata"]["managedFields"][0]["operation"] = "Update".into();
+        update(&object(1, many), &sent)
+    };
     let rulebook = Rulebook::builtin();
-    let usual = nullify(&conditions_of_many_managers(50), &rulebook);
-    assert_eq!(usual.outcome, Outcome::Judged(Verdict::Volatile));
-    assert_passes_unjudged(&nullify(&conditions_of_many_managers(5000), &rulebook));
+    assert_eq!(
+        nullify(&review(50), &rulebook).outcome,
+        Outcome::Judged(Verdict::Volatile)
+    );
+    assert_passes_unjudged(&nullify(&review(5000), &rulebook));
 }
 
 #[test]

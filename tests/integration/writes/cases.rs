@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 use super::objects::{Method, merged, stamp, version};
 use crate::support::{Cluster, ControlPlane, Kind, Plane, Serve, Status, let_a_second_pass};
 
-const FILES: [&str; 2] = [
+const FILES: [&str; 3] = [
+    include_str!("../../data/rule-cases.json"),
     include_str!("../../data/cases.json"),
     include_str!("../../data/catalog-cases.json"),
 ];

@@ -5,7 +5,8 @@ use serde_json::json;
 use super::objects::{deployment, merged, stamp};
 use crate::support::{Cluster, Kind, Plane, Serve, eventually_some};
 
-/// It would sort a list in a ReplicaSet's pod template but not in its Deployment's, if owned objects were rewritten.
+/// It would sort a list in a ReplicaSet's pod template but not in its Deployment's, if owned
+/// objects were rewritten.
 const REPLICA_SET_POLICY: &str = r#"
 apiVersion: fixpoint.dev/v1alpha1
 kind: WritePolicy
@@ -41,12 +42,14 @@ async fn a_deployment_rolls_out_and_back_in_a_namespace_labelled_after_it_was_cr
                 .await
                 .ok()
         };
-        // Plays the kubelet until the rollout is complete, and gives the revision and the number of ReplicaSets.
+        // Plays the kubelet until the rollout is complete, and gives the revision and the number of
+        // ReplicaSets.
         let settled = async |image: &str| {
             let done = eventually_some("the rollout is complete", async || {
                 let running = pods.list().await;
                 for pod in &running {
-                    let ready = json!({"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}});
+                    let conditions = [json!({"type": "Ready", "status": "True"})];
+                    let ready = json!({"status": {"phase": "Running", "conditions": conditions}});
                     // The pod may be gone by now.
                     _ = pods
                         .status()

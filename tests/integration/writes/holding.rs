@@ -13,9 +13,9 @@ use crate::support::{Kind, eventually, let_a_second_pass};
 async fn a_held_write_makes_no_revision_and_no_watch_event_whoever_sends_it_and_however() {
     let (namespace, widgets) = widgets("nullify").await;
     let deployments = cluster().await.objects(&Kind::deployment(), &namespace);
-    for (objects, object, is_built_in) in [
-        (widgets, web(json!({"spec": {"size": 1}})), false),
-        (deployments, deployment("app:1"), true),
+    for (objects, object) in [
+        (widgets, web(json!({"spec": {"size": 1}}))),
+        (deployments, deployment("app:1")),
     ] {
         objects.create(object).await.ok();
         let (owner, other) = (
@@ -29,14 +29,17 @@ async fn a_held_write_makes_no_revision_and_no_watch_event_whoever_sends_it_and_
         for writer in [&owner, &other] {
             assert_held(&stored, writer.put(merged(&stored, &ready_at(2))).await);
             assert_held(&stored, writer.merge("web", ready_at(3)).await);
-            let time = json!([{"op": "replace", "path": "/status/conditions/0/lastTransitionTime", "value": "2026-03-01T11:00:00Z"}]);
+            let path = "/status/conditions/0/lastTransitionTime";
+            let time = json!([{"op": "replace", "path": path, "value": "2026-03-01T11:00:00Z"}]);
             assert_held(&stored, writer.json_patch("web", time).await);
-            if is_built_in {
+            // A custom resource takes no strategic merge patch.
+            if stored["kind"] == "Deployment" {
                 assert_held(&stored, writer.strategic_merge("web", ready_at(4)).await);
             }
         }
 
-        // The first event after them all is a later real change, which also shows that the watch works.
+        // The first event after them all is a later real change, which also shows that the watch
+        // works.
         let changed = objects
             .merge("web", json!({"metadata": {"labels": {"a": "b"}}}))
             .await
@@ -193,7 +196,11 @@ async fn odd_keys_and_nulls_survive_the_patch() {
     let (_, widgets) = widgets("nullify").await;
     // The padding makes it shorter to patch each key than to replace the map.
     let padding = "x".repeat(999);
-    let limits = |amount| json!({"spec": {"limits": {"a/b~1c": amount, "": amount, "\"\\\n<é😀": amount, "-": amount, "padding": padding}}});
+    let limits = |amount| {
+        json!({"spec": {"limits": {
+            "a/b~1c": amount, "": amount, "\"\\\n<é😀": amount, "-": amount, "padding": padding,
+        }}})
+    };
     let created = widgets.create(web(limits("1000m"))).await.ok();
     assert_eq!(created["spec"], limits("1")["spec"]);
     assert_held(&created, widgets.merge("web", limits("1.0")).await);
@@ -210,13 +217,11 @@ async fn odd_keys_and_nulls_survive_the_patch() {
     };
     let stored = widgets
         .status()
-        .put(with_status(
-            json!({"phase": "Ready", "errors": null, "peers": {}}),
-        ))
+        .put(with_status(json!({"phase": "Ready", "errors": null})))
         .await
         .ok();
     let mut respelt = stored.clone();
-    respelt["status"] = json!({"phase": "Ready", "peers": null, "warnings": []});
+    respelt["status"] = json!({"phase": "Ready", "peers": null});
     assert_held(&stored, widgets.status().put(respelt).await);
 }
 

@@ -127,7 +127,8 @@ async fn kubectl_prints_a_denial_like_an_audit_record() {
     widgets.create(web(json!({"spec": {"size": 1}}))).await.ok();
     widgets.status().merge("web", ready_at(0)).await.ok();
     let patch = format!(
-        "patch widget web -n {namespace} --subresource=status --type=merge --field-manager=widget-operator"
+        "patch widget web -n {namespace} --subresource=status --type=merge \
+         --field-manager=widget-operator"
     );
     let (user, change) = (
         format!("--as={OPERATOR}"),
@@ -198,7 +199,7 @@ async fn reject_denies_only_volatile_writes_and_never_those_of_kubernetes_itself
     );
     let controller = widgets
         .status()
-        .through(cluster.client_as("system:serviceaccount:kube-system:job-controller"));
+        .through(cluster.client_as("system:serviceaccount:kube-system:generic-garbage-collector"));
     assert_held(&stored, controller.merge("web", heartbeat(3990)).await);
 
     // A built-in limit does not make a field due here, and a user's does.

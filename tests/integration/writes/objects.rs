@@ -26,11 +26,15 @@ pub fn merged(object: &Value, patch: &Value) -> Value {
 /// A status whose one condition has this transition time, in seconds past some minute.
 pub fn ready_at(second: u32) -> Value {
     let time = format!("2026-03-01T10:00:{second:02}Z");
-    json!({"status": {"conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": time}]}})
+    let condition = json!({"type": "Ready", "status": "True", "lastTransitionTime": time});
+    json!({"status": {"conditions": [condition]}})
 }
 
 pub fn deployment(image: &str) -> Value {
-    let pod = json!({"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [{"name": "app", "image": image}]}});
+    let pod = json!({
+        "metadata": {"labels": {"app": "web"}},
+        "spec": {"containers": [{"name": "app", "image": image}]},
+    });
     web(json!({"spec": {"selector": {"matchLabels": {"app": "web"}}, "template": pod}}))
 }
 
@@ -55,7 +59,8 @@ pub fn with_stamp(stamp: Option<&str>) -> Value {
     json!({"metadata": {"annotations": {STAMP_ANNOTATION: stamp}}})
 }
 
-/// The write succeeded, and the object is the stored one to the last field, `resourceVersion` included.
+/// The write succeeded, and the object is the stored one to the last field, `resourceVersion`
+/// included.
 #[track_caller]
 pub fn assert_held(stored: &Value, reply: Reply) {
     assert_eq!(&reply.ok(), stored);
@@ -124,7 +129,8 @@ impl Method {
         .ok()
     }
 
-    /// Writes as a client does that wants `manifest`, and would get there from `stored` by the merge patch `change`.
+    /// Writes as a client does that wants `manifest`, and would get there from `stored` by the
+    /// merge patch `change`.
     pub async fn write(
         self,
         objects: &Objects,

@@ -14,27 +14,35 @@ async fn install_counter(name: &str, namespace: &str, field: &'static str) {
     static CALLS: AtomicU32 = AtomicU32::new(0);
     let count = async move |body: String| {
         let uid = serde_json::from_str::<Value>(&body).unwrap()["request"]["uid"].take();
-        let patch = json!([{"op": "add", "path": format!("/spec/{field}"), "value": CALLS.fetch_add(1, Ordering::Relaxed)}]);
-        let response = json!({"uid": uid, "allowed": true, "patchType": "JSONPatch", "patch": BASE64_STANDARD.encode(patch.to_string())});
-        let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
+        let calls = CALLS.fetch_add(1, Ordering::Relaxed);
+        let patch = json!([{"op": "add", "path": format!("/spec/{field}"), "value": calls}]);
+        let patch = BASE64_STANDARD.encode(patch.to_string());
+        let response =
+            json!({"uid": uid, "allowed": true, "patchType": "JSONPatch", "patch": patch});
+        let review = json!({
+            "apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response,
+        });
         ([("content-type", "application/json")], review.to_string())
     };
-    let (socket, authority) = (
-        tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(),
-        Authority::new(),
-    );
-    let client = json!({"url": format!("https://{}/", socket.local_addr().unwrap()), "caBundle": BASE64_STANDARD.encode(authority.pem())});
-    let (identity, router) = (
-        authority.issue(),
-        axum::Router::new().route("/", axum::routing::post(count)),
-    );
+    let socket = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let authority = Authority::new();
+    let client = json!({
+        "url": format!("https://{}/", socket.local_addr().unwrap()),
+        "caBundle": BASE64_STANDARD.encode(authority.pem()),
+    });
+    let identity = authority.issue();
+    let router = axum::Router::new().route("/", axum::routing::post(count));
     tokio::spawn(async move {
         fixpoint::server::serve_tls(socket, &identity.certificate, &identity.key, router).await
     });
     let webhook = json!({
-        "name": "counter.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None", "clientConfig": client,
+        "name": "counter.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
+        "clientConfig": client,
         "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
-        "rules": [{"operations": ["UPDATE"], "apiGroups": ["example.com"], "apiVersions": ["v1"], "resources": ["widgets"]}],
+        "rules": [{
+            "operations": ["UPDATE"],
+            "apiGroups": ["example.com"], "apiVersions": ["v1"], "resources": ["widgets"],
+        }],
     });
     let configuration = json!({"metadata": {"name": name}, "webhooks": [webhook]});
     cluster()

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::clusters::{cluster, widgets};
-use super::objects::{assert_held, merged, ready_at, stamp, web};
+use super::objects::{assert_held, merged, owners, ready_at, stamp, web};
 use crate::support::{Kind, let_a_second_pass};
 
 #[tokio::test]
@@ -29,21 +29,14 @@ async fn a_claim_made_beside_a_volatile_change_is_kept() {
 }
 
 #[tokio::test]
-async fn a_claim_to_a_volatile_field_alone_is_held() {
+async fn a_claim_to_a_volatile_field_alone_is_stored_once() {
     let (_, widgets) = widgets("nullify").await;
-    let stored = widgets
-        .manager("a")
-        .apply(web(json!({"spec": {"size": 1, "seenAt": "1"}})))
-        .await
-        .ok();
-    assert_held(
-        &stored,
-        widgets
-            .manager("b")
-            .with("force=true")
-            .apply(web(json!({"spec": {"seenAt": "2"}})))
-            .await,
-    );
+    let manifest = |time| web(json!({"spec": {"seenAt": time}}));
+    widgets.manager("a").apply(manifest("1")).await.ok();
+    let b = widgets.manager("b").with("force=true");
+    let claimed = b.apply(manifest("2")).await.ok();
+    assert_eq!(owners(&claimed, "/f:spec/f:seenAt"), ["b"]);
+    assert_held(&claimed, b.apply(manifest("3")).await);
 }
 
 #[tokio::test]
@@ -51,12 +44,16 @@ async fn two_appliers_that_differ_only_in_volatile_values_come_to_rest() {
     let (_, widgets) = widgets("nullify").await;
     widgets.create(web(json!({"spec": {"size": 1}}))).await.ok();
     let [a, b] = ["a", "b"].map(|manager| widgets.status().manager(manager).with("force=true"));
-    a.apply(web(ready_at(0))).await.ok();
-    let shared = b.apply(web(ready_at(1))).await.ok();
-    assert_eq!(shared["status"], ready_at(1)["status"]);
+    // Each takes the time from the other, until there is evidence of a fight. Then they share it.
+    let mut shared = Value::Null;
+    for (second, applier) in (0..8).zip([&a, &b].into_iter().cycle()) {
+        shared = applier.apply(web(ready_at(second))).await.ok();
+    }
     let_a_second_pass().await;
-    assert_held(&shared, a.apply(web(ready_at(2))).await);
-    assert_held(&shared, b.apply(web(ready_at(3))).await);
+    assert_held(&shared, a.apply(web(ready_at(8))).await);
+    assert_held(&shared, b.apply(web(ready_at(9))).await);
+    let time = "/f:status/f:conditions";
+    assert_eq!(owners(&shared, time), ["a", "b"]);
 }
 
 #[tokio::test]

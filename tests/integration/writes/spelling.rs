@@ -4,19 +4,23 @@ use fixpoint::value::Quantity;
 use serde_json::{Value, json};
 
 use super::clusters::{cluster, widgets};
-use super::objects::{assert_held, deployment, merged, stamp, web};
+use super::objects::{assert_held, controlled, deployment, merged, stamp, web};
 use crate::support::{ControlPlane, Kind, Status};
 
 #[tokio::test]
 async fn a_new_value_is_stored_in_canonical_form_and_the_same_write_again_is_held() {
     let (_, widgets) = widgets("nullify").await;
-    let manifest = web(
-        json!({"spec": {"hosts": ["b", 10, "a", 9], "limits": {"cpu": "1000m", "memory": "2048Mi", "pods": 1000, "odd": "1K"}}}),
-    );
+    let manifest = web(json!({"spec": {
+        "hosts": ["b", 10, "a", 9],
+        "limits": {"cpu": "1000m", "memory": "2048Mi", "pods": 1000, "odd": "1K"},
+    }}));
     let stored = widgets.create(manifest.clone()).await.ok();
     assert_eq!(
         stored["spec"],
-        json!({"hosts": [9, 10, "a", "b"], "limits": {"cpu": "1", "memory": "2Gi", "pods": 1000, "odd": "1K"}})
+        json!({
+            "hosts": [9, 10, "a", "b"],
+            "limits": {"cpu": "1", "memory": "2Gi", "pods": 1000, "odd": "1K"},
+        })
     );
     assert_held(&stored, widgets.merge("web", manifest).await);
 }
@@ -31,7 +35,9 @@ async fn opting_in_breaks_no_immutable_field() {
     };
     let spec = json!({"type": "object", "properties": {
         "size": {"type": "integer"},
-        "hosts": frozen(json!({"type": "array", "maxItems": 9, "items": {"type": "string", "maxLength": 9}})),
+        "hosts": frozen(json!({
+            "type": "array", "maxItems": 9, "items": {"type": "string", "maxLength": 9},
+        })),
         "limits": {"type": "object", "properties": {"cpu": frozen(json!({"type": "string"}))}},
     }});
     crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"] =
@@ -53,8 +59,7 @@ async fn opting_in_breaks_no_immutable_field() {
 #[tokio::test]
 async fn what_a_controller_or_argo_cd_compares_is_not_rewritten() {
     let (namespace, widgets) = widgets("nullify").await;
-    let owner = json!({"apiVersion": "example.com/v1", "kind": "Widget", "name": "parent", "uid": "1", "controller": true});
-    let owned = json!({"metadata": {"ownerReferences": [owner]}});
+    let owned = controlled();
     let tracked = json!({"metadata": {"annotations": {"argocd.argoproj.io/tracking-id": "app"}}});
     for (mark, manager) in [
         (&owned, "test"),
@@ -131,7 +136,10 @@ async fn a_real_write_stores_conditions_in_the_order_sent_whatever_their_list_ty
     let cluster = cluster().await;
     let deployments = cluster.objects(&Kind::deployment(), &cluster.namespace("nullify").await);
     deployments.create(deployment("app:1")).await.ok();
-    let status = |types: [&str; 2], replicas| json!({"status": {"replicas": replicas, "conditions": types.map(|name| json!({"type": name, "status": "True"}))}});
+    let status = |types: [&str; 2], replicas| {
+        let conditions = types.map(|name| json!({"type": name, "status": "True"}));
+        json!({"status": {"replicas": replicas, "conditions": conditions}})
+    };
     let stored = deployments
         .status()
         .merge("web", status(["A", "B"], 1))

@@ -33,7 +33,8 @@ impl Sample {
     fn of(kind: &Kind, stamped_up_to: Scope) -> Self {
         Self {
             kind: kind.clone(),
-            parts: json!({}),
+            // An object that is created empty never gets `managedFields`.
+            parts: json!({"metadata": {"labels": {"app": "web"}}}),
             user: "someone",
             manager: "test",
             stamped_up_to: Some(stamped_up_to),
@@ -94,6 +95,7 @@ async fn samples(cluster: &Cluster) -> Vec<Sample> {
         cluster.define(crd).await
     };
     let copying = define("opentelemetry.io", "OpenTelemetryCollector", "false").await;
+    let never_stamped = define("serving.knative.dev", "Revision", "false").await;
     let not_asking = define("example.org", "NotAsking", "false").await;
     let asked_by_policy = define("example.org", "AskedByPolicy", "false").await;
     let asked_by_crd = define("example.org", "AskedByDefinition", "true").await;
@@ -113,9 +115,10 @@ async fn samples(cluster: &Cluster) -> Vec<Sample> {
         Sample::of(&pod_template, Scope::Requested)
             .with(template)
             .by_service_account(),
+        Sample::of(&copying, Scope::All),
         Sample {
             stamped_up_to: None,
-            ..Sample::of(&copying, Scope::All)
+            ..Sample::of(&never_stamped, Scope::All)
         },
     ];
     for kind in [&custom, &config_map] {

@@ -18,7 +18,10 @@ async fn the_stamp_follows_content_and_nothing_else() {
         .await
         .ok();
     assert_eq!(stamp(&first), Some(&*true_stamp(&first)));
-    let twin = json!({"metadata": {"name": "twin"}, "spec": {"hosts": ["b", "a"], "limits": {"memory": 1 << 30}, "seenAt": "2"}});
+    let twin = json!({
+        "metadata": {"name": "twin"},
+        "spec": {"hosts": ["b", "a"], "limits": {"memory": 1 << 30}, "seenAt": "2"},
+    });
     assert_eq!(stamp(&widgets.apply(twin).await.ok()), stamp(&first));
     assert_eq!(
         stamp(&widgets.status().merge("web", ready_at(0)).await.ok()),

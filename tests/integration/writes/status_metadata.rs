@@ -85,7 +85,8 @@ fn cluster_scoped_samples() -> Vec<(Kind, Value)> {
             json!({"priorityLevelConfiguration": {"name": "global-default"}}),
         ),
         sample(
-            "flowcontrol.apiserver.k8s.io/v1 PriorityLevelConfiguration prioritylevelconfigurations",
+            "flowcontrol.apiserver.k8s.io/v1 PriorityLevelConfiguration \
+             prioritylevelconfigurations",
             json!({"type": "Limited", "limited": {"limitResponse": {"type": "Reject"}}}),
         ),
         sample(
