@@ -55,7 +55,7 @@ fn unpack(value: Value, event: fn(Revision) -> Event) -> Result<Vec<Event>> {
         return Ok(events);
     }
     if !value.is_object() {
-        bail!("it is plain text; give kubectl get `-o yaml` or `-o json`");
+        bail!(why_plain_text(value.as_str().unwrap_or_default()));
     }
     if value["kind"].is_null() && value["object"].is_object() {
         return unpack_watch_event(value);
@@ -69,6 +69,17 @@ fn unpack(value: Value, event: fn(Revision) -> Event) -> Result<Vec<Event>> {
             unpack(items_of(value, &kind), event)
         }
         _ => Ok(vec![event(Revision::new(&value)?)]),
+    }
+}
+
+/// YAML takes nearly anything for a string, so these mistakes do not show as errors of syntax.
+fn why_plain_text(text: &str) -> &'static str {
+    if text.contains(":\u{a0}") {
+        "a no-break space follows a colon, as in text from a web page; make it a plain space"
+    } else if text.starts_with("//") || text.starts_with("/*") {
+        "it starts with a comment, which JSON does not allow"
+    } else {
+        "it is plain text; give kubectl get `-o yaml` or `-o json`"
     }
 }
 

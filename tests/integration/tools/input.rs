@@ -105,7 +105,20 @@ async fn what_cannot_be_read_is_refused_with_its_cause() {
         format!("{text}a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)
     });
     let latin_1: Vec<u8> = stream().chars().map(|letter| letter as u8).collect();
-    let cases: [(Vec<u8>, &str); 9] = [
+    let cases: [(Vec<u8>, &str); 11] = [
+        (
+            revision(1)
+                .replace(": ", ":\u{a0}")
+                .lines()
+                .take(2)
+                .collect::<String>()
+                .into(),
+            "a no-break space",
+        ),
+        (
+            "// saved\n{\"kind\":\"A\"}\n".into(),
+            "starts with a comment",
+        ),
         (doubling.into(), "too many values or aliases"),
         ("".into(), "is empty"),
         ("NAME   READY\nweb    1/1\n".into(), "-o yaml"),

@@ -5,6 +5,7 @@ mod input;
 mod kubectl;
 mod load;
 pub mod running;
+mod shapes;
 mod suggest;
 mod top;
 
