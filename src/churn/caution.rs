@@ -90,7 +90,8 @@ impl<'a> Keys<'a> {
         self.is_named(&self.cautions.requests)
     }
 
-    fn last(&self) -> &str {
+    /// The field's own name.
+    pub fn last(&self) -> &str {
         self.keys.last().copied().unwrap_or_default()
     }
 

@@ -10,7 +10,9 @@ const MIN_ID_CHARS: usize = 6;
 /// How many tokens away from a moving part its label may be.
 const LABEL_REACH: usize = 5;
 
-const TIME: &str = r"(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:\.\d+)?";
+const TIME: &str = r"(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?";
+/// Go prints this reading of its monotonic clock after a time.
+const GO_CLOCK: &str = r"m=\+\d+\.\d+";
 const UNIX_TIME: &str = r"[12]\d{9,18}(?:\.\d+)?";
 const ELAPSED: &str = r"(?:\d+(?:\.\d+)?(?:ms|us|ns|h|m|s))+";
 const NUMBER: &str = r"\d+";
@@ -54,7 +56,7 @@ impl MovingParts {
             if pattern == NUMBER && is_telling(&new, at) {
                 return None;
             }
-            let unlabelled = (pattern == TIME).then(|| TIME.to_owned());
+            let unlabelled = matches!(pattern, TIME | GO_CLOCK).then(|| pattern.to_owned());
             masks.push(tie_to_label(&new, at, pattern).or(unlabelled)?);
             kinds.push(moved);
         }
@@ -82,7 +84,7 @@ fn differing_lines(old: &str, new: &str) -> Option<(String, String)> {
 /// Digits in a name, an address or a fraction belong to that word, and so are not a counter.
 fn tokens(text: &str) -> Vec<&[u8]> {
     static TOKEN: LazyLock<Regex> =
-        LazyLock::new(|| compile(&format!(r"{TIME}|\w+(?:[-./]\w+)*|\W")));
+        LazyLock::new(|| compile(&format!(r"{TIME}|{GO_CLOCK}|\w+(?:[-./]\w+)*|\W")));
     let found = TOKEN.find_iter(text.as_bytes());
     found.map(|token| token.as_bytes()).collect()
 }
@@ -93,8 +95,9 @@ fn compile(pattern: &str) -> Regex {
 
 /// What kind of moving part two tokens are, and the pattern that matches both.
 fn classify(old: &[u8], new: &[u8]) -> Option<(Moved, &'static str)> {
-    const KINDS: [(Moved, &str); 5] = [
+    const KINDS: [(Moved, &str); 6] = [
         (Moved::Times, TIME),
+        (Moved::Times, GO_CLOCK),
         (Moved::Times, UNIX_TIME),
         (Moved::Counters, ELAPSED),
         (Moved::Counters, NUMBER),

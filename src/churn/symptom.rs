@@ -39,11 +39,14 @@ impl Symptom {
             return Some(Self::Permuted);
         }
         let (old, new) = (difference.stored(), difference.sent());
-        if old.is_none_or(Node::is_empty) && new.is_none_or(Node::is_empty) {
+        if old.is_none_or(Node::is_blank) && new.is_none_or(Node::is_blank) {
             return Some(Self::Emptiness);
         }
         let (old, new) = (old?, new?);
-        if new.as_str().is_some_and(|new| Some(&*new) == old_version) {
+        if new
+            .as_str_or_number()
+            .is_some_and(|new| Some(&*new) == old_version)
+        {
             return Some(Self::OwnVersion);
         }
         Self::between(old, new)

@@ -7,7 +7,6 @@ use super::candidate::{Candidate, Churn, Sighting, Sightings};
 use super::resting::names_busy_work;
 use super::witness::median;
 use crate::churn::caution::Keys;
-use crate::churn::place::Place;
 use crate::ownership::ManagedFields;
 use crate::rules::{Rule, TreatAs};
 
@@ -18,20 +17,23 @@ const PROMPTLY: Duration = Duration::from_secs(2);
 
 pub fn candidates<'w>(all: &Sightings<'w>) -> Vec<Candidate<'w>> {
     let comings_and_goings = all.filter(|it| it.change.is_arrival() || it.change.is_removal());
-    let by_place = comings_and_goings.group_by(|it| it.change.place.as_ref());
-    let candidates = by_place.into_iter();
+    let by_path = comings_and_goings.group_by(|it| match &it.change.place {
+        Some(place) => Some(place.to_string()),
+        None => Some(it.change.pattern.to_string()),
+    });
+    let candidates = by_path.into_iter();
     candidates
-        .filter_map(|(place, sightings)| candidate(place, sightings))
+        .filter_map(|(path, sightings)| candidate(&path, sightings))
         .collect()
 }
 
-fn candidate<'w>(place: &Place, all: Sightings<'w>) -> Option<Candidate<'w>> {
+fn candidate<'w>(path: &str, all: Sightings<'w>) -> Option<Candidate<'w>> {
     let last_arrival = all.0.iter().rfind(|it| it.change.is_arrival())?;
     let owner = last_arrival.manager()?;
     let keys = Keys::of(&last_arrival.change.pattern);
     let value = last_arrival.change.new.as_ref()?.text()?;
     // A request or a lock is meant to be removed, and must not stay.
-    if keys.is_request() || names_busy_work(place.name(), value) || all.any_matters() {
+    if keys.is_request() || names_busy_work(keys.last(), value) || all.any_matters() {
         return None;
     }
     let looping = all
@@ -44,7 +46,7 @@ fn candidate<'w>(place: &Place, all: Sightings<'w>) -> Option<Candidate<'w>> {
     let is_anonymous = sightings.0.iter().any(|it| it.manager().is_none());
     let rule = Rule {
         always: is_anonymous.then_some(true),
-        ..Rule::new(&place.to_string(), TreatAs::Sticky)
+        ..Rule::new(path, TreatAs::Sticky)
     };
     let churn = Churn::Dropped {
         owner: owner.into(),

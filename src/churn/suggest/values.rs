@@ -42,7 +42,7 @@ fn by_symptom<'w>(pattern: &Path, all: &Sightings<'w>) -> Option<Candidate<'w>> 
         .rev()
         .find_map(|change| change.symptom.as_ref())?;
     let kind = discriminant(symptom);
-    let sightings = all.filter(|it| it.change.symptom.as_ref().map(discriminant) == Some(kind));
+    let mut sightings = all.filter(|it| it.change.symptom.as_ref().map(discriminant) == Some(kind));
     let (keys, pressure) = (Keys::of(pattern), sightings.pressure());
     if !symptoms(&sightings).all(|symptom| keys.allow(symptom, pressure)) {
         return None;
@@ -63,7 +63,8 @@ fn by_symptom<'w>(pattern: &Path, all: &Sightings<'w>) -> Option<Candidate<'w>> 
         // `only: timestamps` leaves out Unix times, which a rule cannot tell from other numbers.
         Symptom::LaterTime if never_otherwise && are_numbers => {}
         Symptom::LaterTime if never_otherwise => rule.only = Some(Only::Timestamps),
-        Symptom::OwnVersion => {}
+        // A controller that reads from a cache now and then copies an older version.
+        Symptom::OwnVersion if always(all, |rise| rise > 0.0) => sightings = all.clone(),
         Symptom::InText(_) if keys.is_in("status") || sightings.0.len() >= MIN_REWRITES => {
             rule.mask = Some(mask(&sightings)?);
         }
@@ -92,8 +93,7 @@ fn never_settling<'w>(pattern: &Path, sightings: &Sightings<'w>) -> Option<Candi
         let values: BTreeSet<_> = of_one.changes().map(Change::new_fingerprint).collect();
         100 * values.len() >= MIN_NEW_VALUES_PERCENT * of_one.0.len()
     };
-    let always = |test: fn(f64) -> bool| sightings.changes().all(|it| it.rise().is_some_and(test));
-    let is_countdown = always(|rise| rise < 0.0);
+    let is_countdown = always(sightings, |rise| rise < 0.0);
     let is_safe = Keys::of(pattern).allow_any_value()
         && sightings.pressure() == Pressure::HotLoop
         && sightings.0.iter().any(|it| it.witness.is_restless)
@@ -102,13 +102,20 @@ fn never_settling<'w>(pattern: &Path, sightings: &Sightings<'w>) -> Option<Candi
         && !is_countdown;
     is_safe.then(|| Candidate {
         rule: Rule::new(&pattern.to_string(), TreatAs::Volatile),
-        churn: if always(|rise| rise > 0.0) {
+        churn: if always(sightings, |rise| rise > 0.0) {
             Churn::Counter
         } else {
             Churn::RandomValue
         },
         sightings: sightings.clone(),
     })
+}
+
+/// Whether every change is a step of a number that passes the test.
+fn always(sightings: &Sightings<'_>, test: fn(f64) -> bool) -> bool {
+    sightings
+        .changes()
+        .all(|change| change.rise().is_some_and(test))
 }
 
 fn symptoms<'w>(sightings: &Sightings<'w>) -> impl Iterator<Item = &'w Symptom> {

@@ -116,13 +116,6 @@ async fn a_cycle_is_held_where_it_belongs() {
             annotation_that_comes_and_goes("example.com/reconciling"),
             &[r#"metadata.annotations["example.com/reconciling"] transient a"#],
         ),
-        (
-            paced(
-                |n| n / 2 * 3,
-                |n| json!({"status": {"phase": (["Alpha", "Beta"][n % 2])}}),
-            ),
-            &[],
-        ),
     ];
     for (stream, expected) in cases {
         assert_eq!(suggested(stream.clone()).await, expected, "{}", stream[0]);
@@ -158,6 +151,14 @@ async fn a_value_that_never_settles_or_keeps_being_dropped_gets_its_rule() {
             run_of(|n| json!({"spec": {"caBundle": (["abc", ""][n % 2])}})),
             "spec.caBundle sticky",
         ),
+        (
+            run_of(|n| json!({"data": {"a": format!("at 10:00:{n:02},5 +0000 UTC m=+{n}.25")}})),
+            "data.a volatile",
+        ),
+        (
+            run_of(|n| json!({"status": {"seen": n.to_string()}})),
+            "status.seen volatile",
+        ),
     ];
     for (stream, expected) in cases {
         assert_eq!(suggested(stream).await, [expected]);
@@ -177,6 +178,10 @@ async fn healthy_or_meaningful_runs_get_no_rule() {
     let cases = [
         phases(&["Healthy", "Degraded"]),
         phases(&["Alpha", "Beta"]),
+        paced(
+            |n| n / 2 * 3,
+            |n| json!({"status": {"leader": (["a", "b"][n % 2])}}),
+        ),
         cycle(&[json!({"readyReplicas": 0}), json!({"readyReplicas": 3})]),
         cycle(&[json!({"a": 1, "endpoint": "db"}), json!({"a": 1})]),
         run_of(counts_to_its_end),
