@@ -43,7 +43,11 @@ impl Wording {
         match value {
             Some("True" | "true") => Self::of_text(subject),
             Some("False" | "false") => Self::of_text(subject).negated(),
-            Some(text) => Self::of_text(text),
+            Some(text) => match (Self::of_text(text), Self::of_text(subject)) {
+                // A field such as `reconciling` says by being there that work is under way.
+                (Self { score: 0, .. }, of_subject) if of_subject.names_work => of_subject,
+                (of_value, _) => of_value,
+            },
             None => Self::default(),
         }
     }

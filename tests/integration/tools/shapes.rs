@@ -22,7 +22,7 @@ fn paced(second: fn(usize) -> usize, body: impl Fn(usize) -> Value) -> Vec<Value
             {"manager": "deployer", "time": time(0), "fieldsV1": {"f:spec": {"f:size": {}}}},
             {"manager": "operator", "time": time(second(n)), "fieldsV1": owned},
         ]);
-        widget(n + 1, object)
+        widget(1000 + n, object)
     };
     (0..WRITES).map(revision).collect()
 }
@@ -42,11 +42,23 @@ fn condition(kind: &str, status: &str) -> Value {
     json!({"conditions": [{"type": kind, "status": status}]})
 }
 
+/// A write that only removes something moves no time in `managedFields`.
 fn annotation_that_comes_and_goes(key: &'static str) -> Vec<Value> {
-    run_of(|n| match n % 2 {
+    let body = |n| match n % 2 {
         0 => json!({"metadata": {"annotations": {key: "a"}}}),
         _ => json!({}),
-    })
+    };
+    paced(|n| n / 4, body)
+}
+
+/// Whoever empties a field owns it afterwards.
+fn field_that_is_emptied() -> Vec<Value> {
+    let mut stream = run_of(|_| json!({"spec": {"hooks": [{"bundle": "abc"}]}}));
+    for emptied in stream.iter_mut().skip(1).step_by(2) {
+        emptied["spec"]["hooks"][0]["bundle"] = "".into();
+        emptied["metadata"]["managedFields"][0]["fieldsV1"]["f:spec"]["f:hooks"] = json!({});
+    }
+    stream
 }
 
 fn random_id(n: usize) -> String {
@@ -147,16 +159,13 @@ async fn a_value_that_never_settles_or_keeps_being_dropped_gets_its_rule() {
             annotation_that_comes_and_goes("backend"),
             "metadata.annotations.backend sticky",
         ),
-        (
-            run_of(|n| json!({"spec": {"caBundle": (["abc", ""][n % 2])}})),
-            "spec.caBundle sticky",
-        ),
+        (field_that_is_emptied(), "spec.hooks[*].bundle sticky"),
         (
             run_of(|n| json!({"data": {"a": format!("at 10:00:{n:02},5 +0000 UTC m=+{n}.25")}})),
             "data.a volatile",
         ),
         (
-            run_of(|n| json!({"status": {"seen": n.to_string()}})),
+            run_of(|n| json!({"status": {"seen": (999 + n).to_string()}})),
             "status.seen volatile",
         ),
     ];
