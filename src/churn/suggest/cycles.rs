@@ -30,7 +30,7 @@ struct Passage {
 pub fn candidates<'w>(all: &Sightings<'w>) -> Vec<Candidate<'w>> {
     let relevant = all.filter(|it| {
         let keys = Keys::of(&it.change.pattern);
-        Effect::of(it.change) == Effect::Progress && keys.allow_any_value()
+        Effect::of(it.change) == Effect::Progress && keys.allow_any_value() && !keys.is_request()
     });
     let mut by_place = BTreeMap::<Place, Vec<(Passage, Sightings<'w>)>>::new();
     for of_one in relevant.by_witness() {
@@ -197,6 +197,7 @@ fn state(places: &[Place], values: &Values, visits: &[Duration]) -> State {
     State {
         wording: wordings.fold(Wording::default(), Wording::and),
         stay: median(visits.iter().copied()).unwrap_or_default(),
+        lacks_a_value: values.contains(&None),
     }
 }
 

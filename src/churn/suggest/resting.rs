@@ -30,6 +30,8 @@ pub struct State {
     pub wording: Wording,
     /// How long the object usually stays in it.
     pub stay: Duration,
+    /// It lacks a value that another state has.
+    pub lacks_a_value: bool,
 }
 
 impl Wording {
@@ -124,8 +126,15 @@ pub fn resting_state(states: &[State], pressure: Pressure) -> Option<usize> {
             .map(|(_, state)| state)
     };
     let by_time = (0..states.len()).find(|index| {
-        let stay = states[*index].stay;
-        !stay.is_zero() && others(*index).all(|other| other.stay * LONGER_BY <= stay)
+        // A file has only whole seconds, in which a stay of zero can be nearly one.
+        let at_most = |stay: Duration| {
+            if stay.is_zero() {
+                Duration::from_secs(1)
+            } else {
+                stay
+            }
+        };
+        others(*index).all(|other| at_most(other.stay) * LONGER_BY <= states[*index].stay)
     });
     let best = (0..states.len()).max_by_key(|index| states[*index].wording.score)?;
     let runner_up = others(best).map(|other| other.wording.score).max()?;
@@ -134,8 +143,10 @@ pub fn resting_state(states: &[State], pressure: Pressure) -> Option<usize> {
         WORD_ENDING if by_time.is_some_and(|longest| longest != best) => return None,
         _ => best,
     };
-    // Two outcomes in turn are a real flapping, which must stay visible. So is a slow cycle whose
-    // states do not say that work is under way.
+    // Unless they say that work is under way, the other states may be real: in a slow cycle, or
+    // where a pass clears a result and then works it out again.
+    let needs_no_words = pressure == Pressure::HotLoop && !states[resting].lacks_a_value;
+    // Two outcomes in turn are a real flapping, which must stay visible.
     let is_passing = |state: &State| {
         let Wording {
             score,
@@ -143,7 +154,7 @@ pub fn resting_state(states: &[State], pressure: Pressure) -> Option<usize> {
             names_failure,
         } = state.wording;
         let is_outcome = names_failure || (score >= KNOWN_WORD && !names_work);
-        !is_outcome && (names_work || pressure == Pressure::HotLoop)
+        !is_outcome && (names_work || needs_no_words)
     };
     others(resting).all(is_passing).then_some(resting)
 }
@@ -175,6 +186,7 @@ mod tests {
         let states = cycle.iter().map(|(phase, millis)| State {
             wording: Wording::of_text(phase),
             stay: Duration::from_millis(*millis),
+            lacks_a_value: false,
         });
         resting_state(&states.collect::<Vec<_>>(), pressure).map(|index| cycle[index].0)
     }

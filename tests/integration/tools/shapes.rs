@@ -16,7 +16,7 @@ fn run_of(body: impl Fn(usize) -> Value) -> Vec<Value> {
 fn paced(second: fn(usize) -> usize, body: impl Fn(usize) -> Value) -> Vec<Value> {
     let revision = |n| {
         let mut object = body(n);
-        let owned = json!({"f:metadata": {}, "f:spec": {}, "f:status": {}});
+        let owned = json!({"f:data": {}, "f:metadata": {}, "f:spec": {}, "f:status": {}});
         object["spec"]["size"] = 1.into();
         object["metadata"]["managedFields"] = json!([
             {"manager": "deployer", "time": time(0), "fieldsV1": {"f:spec": {"f:size": {}}}},
@@ -193,6 +193,10 @@ async fn healthy_or_meaningful_runs_get_no_rule() {
         ),
         cycle(&[json!({"readyReplicas": 0}), json!({"readyReplicas": 3})]),
         cycle(&[json!({"a": 1, "endpoint": "db"}), json!({"a": 1})]),
+        paced(
+            |n| n / 4,
+            |n| json!({"status": {"a": 1, "result": (n % 2 == 1).then_some("x")}}),
+        ),
         run_of(counts_to_its_end),
         run_of(empty_once),
         run_of(|n| json!({"spec": {"total": 500}, "status": {"files": n}})),
