@@ -1,14 +1,18 @@
 //! The command line.
 
+mod conventions;
 mod explain;
 mod hash;
 mod input;
+mod namespace;
 mod rule_sources;
 mod rules;
 mod serve;
 mod stamp;
-pub(crate) mod terminal;
+mod sweep;
+mod terminal;
 mod top;
+mod wake;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -16,10 +20,9 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
 
+use self::conventions::{Format, TROUBLE, exit_status};
 use crate::client::one_line;
 
-/// Commands keep status 1 for a finding, as `diff` and `grep` do.
-const TROUBLE: u8 = 2;
 /// Without a CPU limit a pod sees every core of its node, and each thread costs memory.
 const MAX_WORKER_THREADS: usize = 4;
 
@@ -28,9 +31,7 @@ const MAX_WORKER_THREADS: usize = 4;
 #[command(name = "fixpoint", version)]
 enum Command {
     /// Show which objects churn, who writes them, and the rule that would stop it
-    #[command(
-        after_help = "Exit status: 1 if an object loops or is fought over (not with --suggest), 2 on an error."
-    )]
+    #[command(after_help = "Exit status: 1 on a finding (not with --suggest), 2 on an error.")]
     Top(top::Args),
     /// Judge two revisions of an object, or each write in a `kubectl get --watch` stream
     #[command(after_help = "Exit status: 1 on what --fail-on names, 2 on an error.")]
@@ -43,17 +44,18 @@ enum Command {
     /// Run the admission webhook
     Serve(Box<serve::Args>),
     /// Stamp the objects that a namespace holds already, or take their stamps off
+    #[command(after_help = "Exit status: 1 if it failed on some object, 2 on an error.")]
     Stamp(stamp::Args),
-    /// Print the rules in force for a kind, and where each came from
+    /// Make controllers look at their objects again, by a watch event that changes no value
+    #[command(after_help = "Exit status: 1 if it failed on some object, 2 on an error.")]
+    Wake(wake::Args),
+    /// Print the rules in force for a kind and where each came from, or the whole catalog
     Rules(rules::Args),
     /// Print a completion script for a shell
-    Completions { shell: clap_complete::Shell },
-}
-
-#[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq)]
-enum Format {
-    Text,
-    Json,
+    Completions {
+        /// The shell that is to read the script
+        shell: clap_complete::Shell,
+    },
 }
 
 /// Runs the `fixpoint` binary.
@@ -75,7 +77,7 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
-    // This fails only if the program that embeds us has chosen a provider, which serves as well.
+    // This fails only if a program that embeds fixpoint has chosen a provider, and any will do.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let threads = std::thread::available_parallelism()
         .map_or(1, usize::from)
@@ -87,6 +89,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
     let result = runtime.block_on(async {
         match command {
             Command::Top(args) => top::run(args).await,
+            Command::Wake(args) => wake::run(args).await,
             Command::Explain(args) => explain::run(args).await,
             Command::Hash(args) => hash::run(args).await,
             Command::Serve(args) => serve::run(*args).await,
@@ -95,7 +98,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Completions { shell } => completions(shell),
         }
     });
-    // Dropping it would wait for a thread that is blocked on standard input or a hung mount.
+    // A plain drop would wait for a thread that is blocked on standard input or a hung mount.
     runtime.shutdown_background();
     result
 }
@@ -115,17 +118,10 @@ fn is_kubectl_plugin() -> bool {
         .is_some_and(|name| name == "kubectl-fixpoint")
 }
 
-/// Whether our reader has left, as `head` does. A broken connection to the cluster is wrapped in kube's error.
+/// Whether the output's reader has left, as `head` does. A broken connection to the cluster does
+/// not count, because it is wrapped in another error.
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     let io = error.downcast_ref::<io::Error>().map(io::Error::kind);
     let json = || error.downcast_ref::<serde_json::Error>()?.io_error_kind();
     io.or_else(json) == Some(io::ErrorKind::BrokenPipe)
-}
-
-fn exit_status(has_finding: bool) -> ExitCode {
-    if has_finding {
-        ExitCode::FAILURE
-    } else {
-        ExitCode::SUCCESS
-    }
 }

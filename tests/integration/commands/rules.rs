@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use crate::knowledge::realistic::quantity;
 use crate::knowledge::{crd, group_of, unordered, write_policies};
-use crate::support::{Output, Port, Scratch, eventually, eventually_some, fixpoint, run, shared};
+use crate::support::{
+    Output, Port, Scratch, eventually, eventually_some, fixpoint, repository, run, shared,
+};
 
 async fn offline(args: &[&str]) -> Output {
     let mut command = fixpoint(&["rules"]);
@@ -207,8 +209,111 @@ async fn a_cluster_adds_short_names_schemas_and_policies_as_far_as_the_user_may_
             .contains("you may not list writepolicies"),
         "{limited}"
     );
+    // OpenAPI also describes the lists in `metadata`, which a CRD leaves out.
+    let mut from_openapi = limited["rules"].as_array().unwrap().clone();
+    from_openapi.retain(|rule| {
+        rule["tier"] != "schema" || !rule["path"].as_str().unwrap().starts_with("metadata.")
+    });
+    assert_eq!(from_openapi, full["rules"].as_array().unwrap()[1..]);
+}
+
+#[tokio::test]
+async fn a_policys_mode_wake_and_newer_rules_are_shown_and_so_is_a_policy_that_cannot_match() {
+    let files = Scratch::new();
+    let file = files.write(
+        "policies.yaml",
+        r#"
+apiVersion: fixpoint.dev/v1alpha1
+kind: WritePolicy
+metadata: {name: widgets}
+spec:
+  match: [{group: example.com, kind: Widget}]
+  mode: nullify
+  wake: false
+  stamp: true
+  rules:
+    - {path: spec.backend, treatAs: sticky, always: true}
+    - {path: status.phase, treatAs: transient, values: [Reconciling]}
+    - {path: spec.kustomize, treatAs: optional}
+    - {path: status..*, treatAs: volatile, only: timestamps}
+---
+apiVersion: fixpoint.dev/v1alpha1
+kind: WritePolicy
+metadata: {name: plural}
+spec: {match: [{group: apps, kind: deployments}], rules: []}
+"#,
+    );
+    let widget = report(offline(&["Widget", "--policy", &file, "-o", "json"]).await);
     assert_eq!(
-        limited["rules"].as_array().unwrap()[..],
-        full["rules"].as_array().unwrap()[1..]
+        json!([widget["mode"], widget["wake"]]),
+        json!(["nullify", false])
+    );
+    let text = offline(&["Widget", "--policy", &file]).await.ok();
+    for (path, treatment) in [
+        ("spec.backend", "sticky always"),
+        ("status.phase", r#"transient in ["Reconciling"]"#),
+        ("spec.kustomize", "optional"),
+        ("status..*", "volatile as a timestamp"),
+    ] {
+        let listed = rule(&widget, path).unwrap()["treatment"].as_str().unwrap();
+        assert!(
+            listed.starts_with(treatment) && text.contains(listed),
+            "{listed}"
+        );
+    }
+    for line in [
+        "mode:     nullify",
+        "wake:     off",
+        "as policy/widgets asks",
+    ] {
+        assert!(text.contains(line), "{text}");
+    }
+
+    let deployment = report(offline(&["Deployment", "--policy", &file, "-o", "json"]).await);
+    assert_eq!(
+        json!([deployment["mode"], deployment["wake"]]),
+        json!([null, true])
+    );
+    let note = deployment["notes"][0].as_str().unwrap();
+    assert!(
+        note.contains("policy plural") && note.contains("kind: Deployment"),
+        "{note}"
+    );
+}
+
+#[tokio::test]
+async fn the_catalog_is_printed_whole_and_a_kind_shows_what_it_says_of_the_stamp() {
+    let catalog = report(offline(&["-o", "json"]).await);
+    let entries = catalog["entries"].as_array().unwrap();
+    let text = offline(&[]).await.ok();
+    let mut written = 0;
+    for file in ["defaults", "kubernetes", "ecosystem"] {
+        let yaml = std::fs::read_to_string(repository(&format!("src/rules/builtin/{file}.yaml")));
+        for entry in serde_saphyr::from_str::<Vec<Value>>(&yaml.unwrap()).unwrap() {
+            let name = format!("built-in/{}", entry["name"].as_str().unwrap());
+            assert_eq!(entries[written]["source"], name);
+            assert!(
+                text.contains(entry["reason"].as_str().unwrap().trim()),
+                "{name}"
+            );
+            written += 1;
+        }
+    }
+    assert_eq!(entries.len(), written);
+
+    let gateway = offline(&["Gateway.gateway.networking.k8s.io", "-o", "json"]).await;
+    let gateway = report(gateway);
+    assert!(
+        gateway["stampDetail"]
+            .as_str()
+            .unwrap()
+            .starts_with("only under --stamp=all")
+    );
+    assert!(
+        gateway["stampReason"]
+            .as_str()
+            .unwrap()
+            .contains("annotations"),
+        "{gateway}"
     );
 }
