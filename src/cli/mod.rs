@@ -1,5 +1,6 @@
 //! The command line.
 
+mod check;
 mod conventions;
 mod explain;
 mod hash;
@@ -33,6 +34,9 @@ enum Command {
     /// Show which objects churn, who writes them, and the rule that would stop it
     #[command(after_help = "Exit status: 1 on a finding (not with --suggest), 2 on an error.")]
     Top(top::Args),
+    /// Wake the objects of a namespace, and fail if a controller does not reach a fixed point
+    #[command(after_help = "Exit status: 1 if an object keeps changing, 2 on an error.")]
+    Check(check::Args),
     /// Judge two revisions of an object, or each write in a `kubectl get --watch` stream
     #[command(after_help = "Exit status: 1 on what --fail-on names, 2 on an error.")]
     Explain(explain::Args),
@@ -89,6 +93,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
     let result = runtime.block_on(async {
         match command {
             Command::Top(args) => top::run(args).await,
+            Command::Check(args) => check::run(args).await,
             Command::Wake(args) => wake::run(args).await,
             Command::Explain(args) => explain::run(args).await,
             Command::Hash(args) => hash::run(args).await,

@@ -1,7 +1,9 @@
 //! The commands that act on a cluster.
 
 mod account;
+mod check;
 mod gate;
+mod operator;
 mod rules;
 mod stamp;
 mod wake;

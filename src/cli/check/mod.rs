@@ -1,0 +1,85 @@
+//! `fixpoint check`: whether the controllers of some objects reach a fixed point.
+//!
+//! The [`view`] follows a namespace and keeps each object's [`activity`]. The [`trial`] waits and
+//! wakes, and the [`report`] says what still moved.
+
+mod activity;
+mod object;
+mod report;
+mod trial;
+mod view;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use self::report::Report;
+use self::trial::{Limits, Trial};
+use self::view::View;
+use super::conventions::{Format, exit_status, namespace_name, positive_duration};
+use super::namespace::{Namespace, named_kinds, reviewed_kinds};
+use super::terminal;
+use crate::client::{Connection, KnownKind};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The kinds to wake; the objects that they own are watched too [default: all that the webhook
+    /// would review]
+    #[arg(value_name = "KIND")]
+    kinds: Vec<String>,
+    /// The namespace; it need not have opted in
+    #[arg(short, long, value_parser = namespace_name)]
+    namespace: String,
+    /// How long a silence counts as settled; it should be above the longest reconcile
+    #[arg(long, value_name = "DURATION", default_value = "3s", value_parser = positive_duration)]
+    settle: Duration,
+    /// How long the objects may go on changing; the round of wakes that is under way then finishes
+    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = positive_duration)]
+    timeout: Duration,
+    /// How many wakes in a row must change nothing; a short shuffled list needs many
+    #[arg(long, value_name = "COUNT", default_value_t = 50)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    wakes: u32,
+    /// How to print the result
+    #[arg(short, long, value_enum, default_value_t = Format::Text)]
+    output: Format,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub(super) async fn run(args: Args) -> Result<ExitCode> {
+    let client = args.connection.client().await?;
+    let namespace = Namespace::read(&client, &args.namespace).await?;
+    let served = KnownKind::served(&client).await?;
+    let named = named_kinds(&args.kinds, &served)?;
+    let others = reviewed_kinds(&served);
+    let view = View::open(&client, &namespace.name, named, others, args.settle).await?;
+    if view.subjects().next().is_none() {
+        let what = match args.kinds.as_slice() {
+            [] => "objects".into(),
+            kinds => kinds.join(" or "),
+        };
+        let notes: String = view
+            .notes()
+            .iter()
+            .map(|note| format!("; {note}"))
+            .collect();
+        bail!("namespace {} has no {what} to check{notes}", namespace.name);
+    }
+
+    let limits = Limits {
+        settle: args.settle,
+        timeout: args.timeout,
+        wakes: args.wakes,
+    };
+    let trial = Trial::run(&client, view, limits).await?;
+    let report = Report::new(&namespace, &trial)?;
+    let text = match args.output {
+        Format::Text => report.render(terminal::Stream::Stdout.width()),
+        Format::Json => terminal::json_document(&report)?,
+    };
+    // The status is the result, so it must stand even if nobody reads the text.
+    let _ = terminal::print(&text);
+    Ok(exit_status(!report.reaches_fixed_point))
+}
