@@ -2,6 +2,7 @@
 
 mod check;
 mod conventions;
+mod doctor;
 mod explain;
 mod hash;
 mod input;
@@ -37,6 +38,9 @@ enum Command {
     /// Wake the objects of a namespace, and fail if a controller does not reach a fixed point
     #[command(after_help = "Exit status: 1 if an object keeps changing, 2 on an error.")]
     Check(check::Args),
+    /// Find out whether writes reach a working webhook, and what nullify would change
+    #[command(after_help = "Exit status: 1 on a problem (not on a warning), 2 on an error.")]
+    Doctor(doctor::Args),
     /// Judge two revisions of an object, or each write in a `kubectl get --watch` stream
     #[command(after_help = "Exit status: 1 on what --fail-on names, 2 on an error.")]
     Explain(explain::Args),
@@ -94,6 +98,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         match command {
             Command::Top(args) => top::run(args).await,
             Command::Check(args) => check::run(args).await,
+            Command::Doctor(args) => doctor::run(args).await,
             Command::Wake(args) => wake::run(args).await,
             Command::Explain(args) => explain::run(args).await,
             Command::Hash(args) => hash::run(args).await,

@@ -2,6 +2,7 @@
 
 mod account;
 mod check;
+mod doctor;
 mod gate;
 mod operator;
 mod rules;
