@@ -33,7 +33,7 @@ bench: control-plane ## Measure speed and memory (PARTS="held-put gate" runs som
 fuzz: ## Fuzz the parsers and the comparison, two minutes each
 	tests/fuzz/run.sh
 
-lint: ## rustfmt, clippy, cargo deny, shellcheck, actionlint, and install.yaml against the chart
+lint: ## Check code, licences, scripts, workflows, and install.yaml against the chart
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --all-targets --no-default-features -- -D warnings

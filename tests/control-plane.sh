@@ -50,7 +50,8 @@ from_conda() {
     die "$client could not install ${specs[*]}; set FIXPOINT_FETCH=download to use the release downloads"
 }
 
-# from_apt PACKAGE VERSION DIR unpacks the distribution's promtool. It needs no root and starts no service.
+# from_apt PACKAGE VERSION DIR unpacks the distribution's promtool.
+# It needs no root and starts no service.
 from_apt() (
   mkdir -p "$3/bin" "$3/apt/partial"
   cd "$3/apt"
@@ -80,7 +81,7 @@ download() {
   [[ ${actual%% *} == "$expected" ]] || die "checksum mismatch for $1: expected $expected, got ${actual%% *}"
 }
 
-# download_archive URL CHECKSUM_URL DIR, for an archive that keeps its programs in one top directory.
+# download_archive URL CHECKSUM_URL DIR, for an archive with its programs in one top directory.
 download_archive() {
   download "$@"
   tar -xzf "$3/${1##*/}" -C "$3" --strip-components=1 --no-same-owner

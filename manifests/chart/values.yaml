@@ -81,7 +81,7 @@ checkModeLabel: true
 policies: {}
 
 tls:
-  # self: fixpoint makes and renews its certificates. certManager: cert-manager does. secret: you do.
+  # Who makes and renews the certificates: self (fixpoint), certManager, or secret (you).
   source: self
   # certManager: an issuer that fills ca.crt. Empty makes a private CA for fixpoint.
   issuerRef: {}

@@ -1,6 +1,6 @@
 //! What a controller with the timestamp bug costs a cluster, with fixpoint and without.
 //!
-//! The controller has no timer. That is the dearest case for fixpoint, which must wake every object.
+//! The controller has no timer. That is the worst case, because every object must be woken.
 
 use std::cell::Cell;
 use std::time::Duration;

@@ -14,22 +14,16 @@ pub struct Size {
     pub items: usize,
 }
 
-pub const SMALL: Size = Size {
-    name: "5 kB",
-    items: 7,
-};
-pub const MEDIUM: Size = Size {
-    name: "80 kB",
-    items: 258,
-};
-pub const TENTH_OF_LARGE: Size = Size {
-    name: "130 kB",
-    items: 425,
-};
-pub const LARGE: Size = Size {
-    name: "1.3 MB",
-    items: 4300,
-};
+impl Size {
+    const fn new(name: &'static str, items: usize) -> Self {
+        Self { name, items }
+    }
+}
+
+pub const SMALL: Size = Size::new("5 kB", 7);
+pub const MEDIUM: Size = Size::new("80 kB", 258);
+pub const TENTH_OF_LARGE: Size = Size::new("130 kB", 425);
+pub const LARGE: Size = Size::new("1.3 MB", 4300);
 
 /// The custom resources of one namespace.
 pub async fn fleets(plane: &ControlPlane, namespace: &str) -> Objects {

@@ -2,7 +2,7 @@
 The writes that are sent to fixpoint, in CEL. The call is nearly all that a review costs.
 
 The API server evaluates every one of an entry's matchConditions, also after one has failed. So
-these clauses are joined into one expression, which stops early, with the dearest clause last.
+these clauses are joined into one expression, which stops early, with the costliest clause last.
 */}}
 
 {{/* A status write names the same resource as its object, so it is left out too. */}}

@@ -1,5 +1,7 @@
 {{- /*
-A template rather than a file in crds/, which Helm never upgrades. It outlives the release, because deleting it
-deletes every WritePolicy, and without its `significant` rules a reinstalled fixpoint would hold real changes.
+This is a template, because Helm never upgrades a file in crds/. It outlives the release, because
+deleting it deletes every WritePolicy. Without their `significant` rules, a reinstalled fixpoint
+would hold real changes.
 */ -}}
-{{ .Files.Get "files/writepolicy-crd.yaml" | replace "\nmetadata:\n" "\nmetadata:\n  annotations: {helm.sh/resource-policy: keep}\n" }}
+{{- $keep := "\nmetadata:\n  annotations: {helm.sh/resource-policy: keep}\n" -}}
+{{ .Files.Get "files/writepolicy-crd.yaml" | replace "\nmetadata:\n" $keep }}

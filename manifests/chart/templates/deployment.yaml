@@ -1,4 +1,6 @@
 {{- $secret := include "fixpoint.mountedSecret" . -}}
+{{- $repository := index .Chart.Annotations "fixpoint.dev/image-repository" -}}
+{{- $defaultImage := printf "%s:%s" $repository .Chart.AppVersion -}}
 {{- $adminPort := include "fixpoint.adminPort" . -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -52,8 +54,7 @@ spec:
         {{- end }}
       containers:
         - name: fixpoint
-          {{- $repository := index .Chart.Annotations "fixpoint.dev/image-repository" }}
-          image: {{ .Values.image | default (printf "%s:%s" $repository .Chart.AppVersion) | quote }}
+          image: {{ .Values.image | default $defaultImage | quote }}
           imagePullPolicy: {{ .Values.imagePullPolicy }}
           args:
             - serve

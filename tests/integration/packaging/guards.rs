@@ -56,7 +56,9 @@ async fn the_service_account_can_reach_no_secret_but_its_own() {
         json!({"resource": "secrets"}),
         // Each of these would be a way to a Secret.
         json!({"resource": "pods", "namespace": NAMESPACE}),
-        json!({"group": "apps", "resource": "deployments", "namespace": NAMESPACE, "name": "fixpoint"}),
+        json!({
+            "group": "apps", "resource": "deployments", "namespace": NAMESPACE, "name": "fixpoint",
+        }),
         json!({
             "group": "rbac.authorization.k8s.io", "resource": "rolebindings",
             "namespace": NAMESPACE, "name": "fixpoint",

@@ -3,10 +3,10 @@
 use fixpoint::names::MODE_LABEL;
 use serde_json::{Value, json};
 
-use super::chart::{OTHER_NAMESPACE, optional_values};
 use super::files::{documents, items, read};
 use super::guards::assert_a_mistyped_mode_is_pointed_out;
 use super::objects::{Sample, modes_reviewing, ready_since};
+use super::value_sets::{OTHER_NAMESPACE, optional_values};
 use super::values::{helm, render_in};
 use super::{calls, fence, kinds};
 use crate::support::{

@@ -13,4 +13,5 @@ mod lifecycle;
 mod monitoring;
 mod objects;
 mod scripts;
+mod value_sets;
 pub mod values;
