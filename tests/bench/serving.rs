@@ -20,7 +20,7 @@ const OBJECTS: usize = 200;
 const CONNECTIONS: usize = 32;
 const TURN: Duration = Duration::from_secs(2);
 const TURNS: u32 = 5;
-const CRDS: u32 = 500;
+const CRDS: u32 = 300;
 
 pub async fn run(cluster: &Cluster, rivals: &Rivals, idle_memory: u64, effort: Effort) {
     let recordings = Recordings::make(cluster, rivals, SMALL).await;
