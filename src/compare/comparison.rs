@@ -46,8 +46,20 @@ pub(crate) struct Comparison<'a, 'r, 'w> {
     pub(super) rewrites_by_default: bool,
     /// Whether the revisions are manifests inside a string, which no API server has completed.
     pub(super) is_embedded: bool,
+    /// False where a sticky value could be put into something that it never belonged to.
+    pub(super) keeps_sticky_fields: bool,
     /// The place that the walk has reached.
     here: Option<usize>,
+}
+
+/// How much had been found at some point of a walk.
+#[derive(Clone, Copy)]
+pub(super) struct Checkpoint {
+    places: usize,
+    records: usize,
+    edits: usize,
+    rewrites: usize,
+    significant_count: usize,
 }
 
 impl<'a, 'r, 'w> Comparison<'a, 'r, 'w> {
@@ -61,6 +73,7 @@ impl<'a, 'r, 'w> Comparison<'a, 'r, 'w> {
             pairing_bytes_left: 0,
             rewrites_by_default: false,
             is_embedded: false,
+            keeps_sticky_fields: true,
             here: None,
         }
     }
@@ -106,6 +119,39 @@ impl<'a, 'r, 'w> Comparison<'a, 'r, 'w> {
             rule,
             nature,
         });
+    }
+
+    pub(super) fn checkpoint(&self) -> Checkpoint {
+        let Findings {
+            differences,
+            edits,
+            rewrites,
+        } = &self.findings;
+        Checkpoint {
+            places: differences.places.len(),
+            records: differences.records.len(),
+            edits: edits.len(),
+            rewrites: rewrites.len(),
+            significant_count: self.significant_count,
+        }
+    }
+
+    pub(super) fn found_since(&self, checkpoint: Checkpoint) -> &[Record<'r>] {
+        &self.findings.differences.records[checkpoint.records..]
+    }
+
+    /// Forgets what has been found since.
+    pub(super) fn return_to(&mut self, checkpoint: Checkpoint) {
+        let Findings {
+            differences,
+            edits,
+            rewrites,
+        } = &mut self.findings;
+        differences.places.truncate(checkpoint.places);
+        differences.records.truncate(checkpoint.records);
+        edits.truncate(checkpoint.edits);
+        rewrites.truncate(checkpoint.rewrites);
+        self.significant_count = checkpoint.significant_count;
     }
 
     /// The stored value at the place that the walk has reached and those around it, innermost first.

@@ -93,7 +93,7 @@ impl<'a, 'r> Comparison<'a, 'r, '_> {
         let mut unpaired: Vec<_> = stored.iter().copied().map(Some).collect();
         for (index, (item, partner)) in sent.iter().zip(partners).enumerate() {
             let before = partner.and_then(|partner| unpaired[partner].take());
-            self.child(Step::Item(index), before, Some(*item), scope);
+            self.item(index, before, *item, scope);
         }
         for (index, removed) in unpaired.into_iter().enumerate() {
             self.child(Step::Item(index), removed, None, scope);

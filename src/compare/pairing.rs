@@ -38,6 +38,11 @@ fn identity(item: Node<'_>) -> Option<[Option<Cow<'_, str>>; NAMING_KEYS.len()]>
     names.iter().any(Option::is_some).then_some(names)
 }
 
+/// Whether two items have names, and the same ones.
+pub(super) fn have_same_names(a: Node<'_>, b: Node<'_>) -> bool {
+    identity(a).is_some_and(|names| Some(names) == identity(b))
+}
+
 /// What another order of a list is.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Order {

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use super::comparison::Comparison;
-use super::difference::Class;
+use super::difference::{Class, Nature, Step};
+use super::pairing::have_same_names;
 use crate::json::{Node, Shape, quote};
 use crate::rules::{CompiledRule, Scope, Treatment};
 
@@ -16,6 +17,33 @@ pub(super) struct Kept<'a, 'r> {
 }
 
 impl<'a, 'r> Comparison<'a, 'r, '_> {
+    /// Compares a sent item with its partner. That may be another item altogether, paired only by
+    /// its position, and its sticky fields must then not pass to the new one.
+    pub(super) fn item(
+        &mut self,
+        index: usize,
+        stored: Option<Node<'a>>,
+        sent: Node<'a>,
+        list: &Scope<'r>,
+    ) {
+        let before = self.checkpoint();
+        self.child(Step::Item(index), stored, Some(sent), list);
+        if !list.may_be_sticky() {
+            return;
+        }
+        let found = self.found_since(before);
+        let has_kept = found.iter().any(|record| record.nature == Nature::Dropped);
+        let has_changed = found
+            .iter()
+            .any(|record| record.class == Class::Significant);
+        if has_kept && has_changed && !stored.is_some_and(|stored| have_same_names(stored, sent)) {
+            self.return_to(before);
+            self.keeps_sticky_fields = false;
+            self.child(Step::Item(index), stored, Some(sent), list);
+            self.keeps_sticky_fields = true;
+        }
+    }
+
     /// What to keep of a member of the value at `parent`, if the write drops it.
     pub(super) fn sticky_part(
         &self,
@@ -24,7 +52,8 @@ impl<'a, 'r> Comparison<'a, 'r, '_> {
         sent: Option<Node<'a>>,
         parent: &Scope<'r>,
     ) -> Option<Kept<'a, 'r>> {
-        if !parent.may_be_sticky() || self.is_embedded || !sent.is_none_or(Node::is_blank) {
+        if !parent.may_be_sticky() || !self.keeps_sticky_fields || !sent.is_none_or(Node::is_blank)
+        {
             return None;
         }
         let stored = stored?;

@@ -135,6 +135,7 @@ impl<'a, 'r> Comparison<'a, 'r, '_> {
         };
         let mut inner = Comparison::new(self.root.clone(), options);
         inner.is_embedded = true;
+        inner.keeps_sticky_fields = false;
         // Both comparisons spend from one budget for masks.
         inner.encoder = std::mem::take(&mut self.encoder);
         inner.whole_objects(stored.root(), sent.root());

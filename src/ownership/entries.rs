@@ -67,6 +67,18 @@ impl<'a> ManagerEntry<'a> {
         self.manager == WAKE_MANAGER
     }
 
+    /// The API server keeps entries in this order. In any other, its next write that changes
+    /// nothing would sort them, and so be stored.
+    pub(super) fn sort_key(&self) -> impl Ord {
+        (
+            !self.is_apply,
+            self.time(),
+            &self.manager,
+            &self.api_version,
+            &self.subresource,
+        )
+    }
+
     pub(super) fn identity(&self) -> Identity<'_> {
         Identity {
             manager: &self.manager,

@@ -76,6 +76,7 @@ pub(crate) fn settle<'a>(
             Owners::any_shares(bystanders, object, &merge.regained_in_items);
     }
     if merge.took_back {
+        merged.sort_by_cached_key(|(entry, _)| entry.sort_key());
         let entries: Vec<_> = merged
             .into_iter()
             .map(|(entry, fields)| with_fields(entry, fields))
