@@ -6,22 +6,26 @@ use serde::de::IgnoredAny;
 /// One entry of `tools.yaml`. In its lists, a `*` at the start or the end stands for any text.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[cfg_attr(
+    not(feature = "cli"),
+    expect(dead_code, reason = "only `fixpoint rules` reads the prose")
+)]
 pub(crate) struct Tool {
-    name: IgnoredAny,
-    reason: IgnoredAny,
+    pub name: String,
+    pub reason: String,
     source: IgnoredAny,
     /// The keys of the labels and annotations that it puts on what it manages.
-    marks: Vec<String>,
+    pub marks: Vec<String>,
     /// Its field managers.
-    managers: Vec<String>,
+    pub managers: Vec<String>,
     /// Whether it would undo a value that was stored in another spelling.
     pub compares_spelling: bool,
     /// The annotations in which it records an object's own state, or its progress.
-    records: Vec<String>,
+    pub records: Vec<String>,
     /// The same, by the part of the key before the slash.
-    record_domains: Vec<String>,
+    pub record_domains: Vec<String>,
     /// An annotation with this name after the slash makes its domain one of `record_domains`.
-    record_domain_marker: Option<String>,
+    pub record_domain_marker: Option<String>,
 }
 
 impl Tool {
