@@ -76,7 +76,11 @@ mod tests {
         let kind = json!({"group": "", "version": "v1", "kind": "ConfigMap"});
         let request =
             json!({"uid": "7", "kind": kind, "operation": "CREATE", "object": {"metadata": {}}});
-        let body = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
+        let body = json!({
+            "apiVersion": "admission.k8s.io/v1",
+            "kind": "AdmissionReview",
+            "request": request,
+        });
         let body = body.to_string();
         let answer = or_unjudged(&Review::parse(body.as_bytes()).unwrap(), || panic!("a bug"));
         assert_eq!(answer.outcome.as_str(), "unjudged");

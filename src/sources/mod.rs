@@ -18,7 +18,6 @@ mod pool;
 mod schema_node;
 mod survey;
 
-pub(crate) use crate::client::reach;
 pub use crd::writepolicy_crd;
 pub(crate) use decode::decoded;
 pub(crate) use doubts::{Among, doubts};

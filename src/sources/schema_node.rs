@@ -9,7 +9,10 @@ use serde::{Deserialize, Deserializer};
 
 /// What controller-gen emits for a `resource.Quantity`. A narrower pattern does not count: it might
 /// refuse the canonical spelling, and so fail a write.
-pub(super) const QUANTITY_PATTERN: &str = r"^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$";
+pub(super) const QUANTITY_PATTERN: &str = concat!(
+    r"^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))",
+    r"(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$",
+);
 pub(super) const QUANTITY_TYPE: &str = "io.k8s.apimachinery.pkg.api.resource.Quantity";
 
 /// The schema of one value. Descriptions, which are most of its bytes, are not kept.

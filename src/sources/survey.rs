@@ -259,7 +259,12 @@ mod tests {
 
     #[test]
     fn a_quantity_that_a_cel_rule_may_read_is_set_apart() {
-        let under = |rule: &str| json!({"properties": {"size": quantity()}, "x-kubernetes-validations": [{"rule": rule}]});
+        let under = |rule: &str| {
+            json!({
+                "properties": {"size": quantity()},
+                "x-kubernetes-validations": [{"rule": rule}],
+            })
+        };
         let rules = [
             ("a", "self == oldSelf"),
             ("b", "self.size.endsWith('Gi')"),
@@ -277,7 +282,9 @@ mod tests {
     #[test]
     fn list_types_count_only_under_status() {
         let list = |kind: &str| json!({"x-kubernetes-list-type": kind});
-        let lists = json!({"properties": {"a": list("set"), "b": list("map"), "c": list("atomic"), "d": {}}});
+        let lists = json!({
+            "properties": {"a": list("set"), "b": list("map"), "c": list("atomic"), "d": {}},
+        });
         let root =
             json!({"properties": {"spec": {"properties": {"status": lists}}, "status": lists}});
         assert_eq!(
@@ -308,7 +315,12 @@ mod tests {
 
     #[test]
     fn a_recursive_schema_is_followed_once() {
-        let tree = json!({"properties": {"size": {"allOf": [reference(QUANTITY_TYPE)]}, "child": reference("Tree")}});
+        let tree = json!({
+            "properties": {
+                "size": {"allOf": [reference(QUANTITY_TYPE)]},
+                "child": reference("Tree"),
+            },
+        });
         let (facts, budget) = run(reference("Tree"), json!({"Tree": tree}));
         assert_eq!(
             (printed(&facts.quantities), budget.is_exceeded),

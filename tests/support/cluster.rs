@@ -8,7 +8,8 @@ use tokio::sync::OnceCell;
 
 use super::{ControlPlane, Kind, Plane, Serve, Status, Webhook, eventually};
 
-/// The one cluster that tests share, each in its own namespace. A test that breaks things starts its own.
+/// The one cluster that tests share, each in its own namespace. A test that breaks things starts
+/// its own.
 pub async fn shared() -> &'static Cluster {
     static SHARED: OnceCell<Cluster> = OnceCell::const_new();
     SHARED

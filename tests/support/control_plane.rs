@@ -32,7 +32,8 @@ impl Plane {
         }
     }
 
-    /// Runs kube-controller-manager with these `--controllers`, such as `deployment,replicaset` or `*`.
+    /// Runs kube-controller-manager with these `--controllers`, such as `deployment,replicaset` or
+    /// `*`.
     pub fn controllers(self, controllers: &str) -> Self {
         Self {
             controllers: Some(controllers.into()),
@@ -112,7 +113,10 @@ impl Plane {
         if self.audit_log {
             let rule = json!({"level": "Metadata", "verbs": ["create", "update", "patch"]});
             let policy = json!({
-                "apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": [rule],
+                "apiVersion": "audit.k8s.io/v1",
+                "kind": "Policy",
+                "omitStages": ["RequestReceived"],
+                "rules": [rule],
             });
             flags.push(format!(
                 "--audit-policy-file={}",
@@ -210,7 +214,8 @@ impl ControlPlane {
             .write(&format!("{name}.kubeconfig"), config.to_string())
     }
 
-    /// The administrator's client. It belongs to the calling runtime, so it cannot be shared between tests.
+    /// The administrator's client. It belongs to the calling runtime, so it cannot be shared
+    /// between tests.
     pub fn client(&self) -> kube::Client {
         self.config().try_into().expect("a client")
     }

@@ -1,4 +1,5 @@
-//! Installs the shipped manifests, changed only so that the Service leads to a process on this machine.
+//! Installs the shipped manifests, changed only so that the Service leads to a process on this
+//! machine.
 
 use serde_json::{Value, json};
 

@@ -1,14 +1,18 @@
-//! A real control plane and a real `fixpoint serve` on loopback, for the tests, the demo and the benchmark.
+//! A real control plane and a real `fixpoint serve` on loopback, for the tests, the demo and the
+//! benchmark.
 //!
 //! ```ignore
 //! let cluster = support::shared().await;
 //! let namespace = cluster.namespace("nullify").await;
-//! let widgets = cluster.objects(&cluster.crd("Widget", Status::Subresource).await, &namespace);
+//! let kind = cluster.crd("Widget", Status::Subresource).await;
+//! let widgets = cluster.objects(&kind, &namespace);
 //! widgets.create(json!({"metadata": {"name": "web"}})).await.ok();
-//! let reply = widgets.status().manager("operator").merge("web", json!({"status": {"ready": true}})).await;
+//! let statuses = widgets.status().manager("operator");
+//! let reply = statuses.merge("web", json!({"status": {"ready": true}})).await;
 //! ```
 //!
-//! Everything here panics on failure. No process or directory outlives the program, however that ends.
+//! Everything here panics on failure. No process or directory outlives the program, however that
+//! ends.
 
 #![allow(
     dead_code,
@@ -19,8 +23,10 @@
 mod authority;
 mod cluster;
 mod control_plane;
+mod definitions;
 mod http;
 mod install;
+mod kinds;
 mod objects;
 mod process;
 mod replicas;
@@ -34,7 +40,8 @@ pub use cluster::{Cluster, shared};
 pub use control_plane::{ADMIN, ControlPlane, Plane, tool};
 pub use http::{Connection, Response};
 pub use install::{NAMESPACE, SERVICE_ACCOUNT, SERVICE_HOST};
-pub use objects::{Kind, Objects, Reply, Status};
+pub use kinds::{Kind, Status};
+pub use objects::{Objects, Reply};
 pub use process::{Output, Port, Process, Scratch, run};
 pub use replicas::Replicas;
 pub use webhook::{Metrics, Serve, Webhook, fixpoint};

@@ -1,4 +1,5 @@
-//! Reads and writes objects of any kind as plain JSON, so that the API server gets exactly what a test spells.
+//! Reads and writes objects of any kind as plain JSON, so that the API server gets exactly what a
+//! test spells.
 
 use std::future::ready;
 
@@ -8,59 +9,7 @@ use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind};
 use kube::runtime::{WatchStreamExt, watcher};
 use serde_json::{Value, json};
 
-use super::{ControlPlane, eventually};
-
-#[derive(Clone, Debug)]
-pub struct Kind {
-    pub api_version: String,
-    pub kind: String,
-    pub plural: String,
-}
-
-impl Kind {
-    pub fn new(api_version: &str, kind: &str, plural: &str) -> Self {
-        Self {
-            api_version: api_version.into(),
-            kind: kind.into(),
-            plural: plural.into(),
-        }
-    }
-
-    pub fn config_map() -> Self {
-        Self::new("v1", "ConfigMap", "configmaps")
-    }
-
-    pub fn deployment() -> Self {
-        Self::new("apps/v1", "Deployment", "deployments")
-    }
-
-    pub fn namespace() -> Self {
-        Self::new("v1", "Namespace", "namespaces")
-    }
-
-    pub fn mutating_configuration() -> Self {
-        Self::new(
-            "admissionregistration.k8s.io/v1",
-            "MutatingWebhookConfiguration",
-            "mutatingwebhookconfigurations",
-        )
-    }
-
-    pub fn crd() -> Self {
-        Self::new(
-            "apiextensions.k8s.io/v1",
-            "CustomResourceDefinition",
-            "customresourcedefinitions",
-        )
-    }
-}
-
-/// Where a custom resource's `status` is written.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Status {
-    Subresource,
-    Inline,
-}
+use super::{ControlPlane, Kind};
 
 /// The API server's answer. Code 0 means that none came.
 #[derive(Debug)]
@@ -152,9 +101,12 @@ impl Objects {
         self.send("GET", Some(name), JSON, None).await
     }
 
+    pub async fn try_list(&self) -> Reply {
+        self.send("GET", None, JSON, None).await
+    }
+
     pub async fn list(&self) -> Vec<Value> {
-        serde_json::from_value(self.send("GET", None, JSON, None).await.ok()["items"].take())
-            .expect("a list")
+        serde_json::from_value(self.try_list().await.ok()["items"].take()).expect("a list")
     }
 
     pub async fn create(&self, object: Value) -> Reply {
@@ -314,7 +266,8 @@ fn name_of(object: &Value) -> String {
 }
 
 impl ControlPlane {
-    /// As the administrator, with field manager `test`. The namespace is empty for a cluster-scoped kind.
+    /// As the administrator, with field manager `test`. The namespace is empty for a cluster-scoped
+    /// kind.
     pub fn objects(&self, kind: &Kind, namespace: &str) -> Objects {
         let root = if kind.api_version.contains('/') {
             "apis"
@@ -335,55 +288,5 @@ impl ControlPlane {
             manager: "test".into(),
             query: String::new(),
         }
-    }
-
-    /// A namespaced kind in `example.com/v1` that stores any fields. Tests that share a name must agree on `status`.
-    pub async fn crd(&self, kind: &str, status: Status) -> Kind {
-        self.define(Self::schemaless_crd("example.com", kind, status))
-            .await
-    }
-
-    /// A definition to adjust and hand to [`Self::define`].
-    pub fn schemaless_crd(group: &str, kind: &str, status: Status) -> Value {
-        let plural = format!("{}s", kind.to_lowercase());
-        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-        let mut version = json!({"name": "v1", "served": true, "storage": true, "schema": schema});
-        if status == Status::Subresource {
-            version["subresources"] = json!({"status": {}});
-        }
-        let names = json!({"kind": kind, "plural": plural});
-        json!({
-            "metadata": {"name": format!("{plural}.{group}")},
-            "spec": {"group": group, "scope": "Namespaced", "names": names, "versions": [version]},
-        })
-    }
-
-    /// Applies a CRD and waits until its first version is served.
-    pub async fn define(&self, crd: Value) -> Kind {
-        let text = |pointer: &str| {
-            crd.pointer(pointer)
-                .and_then(Value::as_str)
-                .expect(pointer)
-                .to_owned()
-        };
-        let api_version = format!("{}/{}", text("/spec/group"), text("/spec/versions/0/name"));
-        let kind = Kind::new(
-            &api_version,
-            &text("/spec/names/kind"),
-            &text("/spec/names/plural"),
-        );
-        let definitions = self.objects(&Kind::crd(), "");
-        let mut reply = definitions.apply(crd.clone()).await;
-        if reply.code == 409 {
-            // Another test created it at the same moment.
-            reply = definitions.apply(crd).await;
-        }
-        reply.ok();
-        let objects = self.objects(&kind, "").with("limit=1");
-        eventually("the CRD is served", async || {
-            objects.send("GET", None, JSON, None).await.is_ok()
-        })
-        .await;
-        kind
     }
 }

@@ -11,8 +11,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 
-/// A shell that cleans up when its pipe closes unannounced. Destructors do not run for statics, Ctrl-C or `kill -9`,
-/// but the kernel always closes the pipe.
+/// A shell that cleans up when its pipe closes unannounced. Destructors do not run for statics,
+/// Ctrl-C or `kill -9`, but the kernel always closes the pipe.
 struct Undertaker(Child);
 
 impl Undertaker {
@@ -194,7 +194,8 @@ impl Process {
             * 1024
     }
 
-    /// The most resident memory so far, in bytes. Only Linux keeps that; elsewhere it is the current amount.
+    /// The most resident memory so far, in bytes. Only Linux keeps that; elsewhere it is the
+    /// current amount.
     pub fn peak_memory(&self) -> u64 {
         let Ok(status) = fs::read_to_string(format!("/proc/{}/status", self.id())) else {
             return self.resident_memory();
@@ -235,7 +236,8 @@ impl Port {
                 .wrapping_add(NEXT.fetch_add(1, Ordering::Relaxed));
             let address = (Ipv4Addr::LOCALHOST, (FIRST + offset % COUNT) as u16);
             let claim = UdpSocket::bind(address).ok()?;
-            // Connecting, not binding: a child that another thread is spawning would briefly inherit a listener.
+            // Connecting, not binding: a child that another thread is spawning would briefly
+            // inherit a listener.
             TcpStream::connect(address)
                 .is_err()
                 .then_some(Self { claim })

@@ -15,9 +15,11 @@ use super::{SERVICE_ACCOUNT, eventually, install::shipped_arguments};
 /// The flags of the shipped Deployment that change what happens to writes.
 const SHIPPED_FLAGS: [&str; 2] = ["--stamp", "--wake"];
 
-/// The `fixpoint` binary with these arguments, cut off from any cluster of the person who runs the tests.
+/// The `fixpoint` binary with these arguments, cut off from any cluster of the person who runs the
+/// tests.
 pub fn fixpoint(args: &[&str]) -> Command {
-    // Cargo names the binary to tests and benchmarks. An example finds it one directory above itself.
+    // Cargo names the binary to tests and benchmarks. An example finds it one directory above
+    // itself.
     let beside_examples = || {
         std::env::current_exe()
             .expect("a path")
@@ -87,7 +89,8 @@ impl Serve {
         self
     }
 
-    /// Ready, with no cluster and with certificate files `tls.crt` and `tls.key` in [`Webhook::files`].
+    /// Ready, with no cluster and with certificate files `tls.crt` and `tls.key` in
+    /// [`Webhook::files`].
     pub async fn standalone(self) -> Webhook {
         let (files, authority) = (Scratch::new(), Authority::new());
         let identity = authority.issue();

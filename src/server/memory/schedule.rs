@@ -62,8 +62,9 @@ enum Standing {
 #[derive(Debug)]
 pub(super) struct Schedule {
     debt: Option<Debt>,
-    /// The digest of the stored significant content when a write was last held.
-    content: u64,
+    /// The digest of the stored significant content when a write was last held. Half of its bits
+    /// are enough, since a collision only makes one wait longer.
+    content: u32,
     doublings: u8,
     jitter: u8,
 }
@@ -85,7 +86,7 @@ impl Schedule {
 
     pub fn note(&mut self, sequel: Sequel, now: Moment) {
         match sequel {
-            Sequel::Held { write, content } => self.owe(write, content, now),
+            Sequel::Held { write, content } => self.owe(write, content as u32, now),
             Sequel::Stored => self.overtake(),
             Sequel::Changed => {
                 self.overtake();
@@ -95,7 +96,7 @@ impl Schedule {
         }
     }
 
-    fn owe(&mut self, write: HeldWrite, content: u64, now: Moment) {
+    fn owe(&mut self, write: HeldWrite, content: u32, now: Moment) {
         // Another replica has seen a real change.
         if content != self.content {
             self.content = content;

@@ -130,7 +130,7 @@ fn the_waits_double_from_five_seconds_to_five_minutes() {
 
 #[test]
 fn objects_that_were_held_together_are_woken_over_a_second() {
-    let first_wakes = [0, 128, 255].map(|uid| polling(1, uid, 10).wakes[0]);
+    let first_wakes = [0, 127, 255].map(|uid| polling(1, uid, 10).wakes[0]);
     assert_eq!(first_wakes, [5.0, 5.5, 6.0]);
 }
 

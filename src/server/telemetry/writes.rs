@@ -18,7 +18,8 @@ const MAX_NAMESPACE_CHARS: usize = 63;
 /// Namespaces come and go, and the ones that have gone must not use up the limit.
 const IDLE_LIMIT: Duration = Duration::from_secs(3600);
 
-/// What fixpoint's answer does to a write. The API server may still refuse one that it lets through.
+/// What fixpoint's answer does to a write. The API server may still refuse one that it lets
+/// through.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fate {
     Stored,

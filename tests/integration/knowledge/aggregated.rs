@@ -1,4 +1,5 @@
-//! Aggregated APIs that hang, fail and change, played by a stand-in so that the clock can be skipped.
+//! Aggregated APIs that hang, fail and change, played by a stand-in so that the clock can be
+//! skipped.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -17,8 +18,19 @@ fn document(field: &str) -> Value {
     let quantity =
         json!({"$ref": "#/components/schemas/io.k8s.apimachinery.pkg.api.resource.Quantity"});
     json!({
-        "paths": {"/apis/meters.example.com/v1/meters/{name}": {"put": {"x-kubernetes-group-version-kind": kind}}},
-        "components": {"schemas": {"Meter": {"x-kubernetes-group-version-kind": [kind], "properties": {field: quantity}}}},
+        "paths": {
+            "/apis/meters.example.com/v1/meters/{name}": {
+                "put": {"x-kubernetes-group-version-kind": kind},
+            },
+        },
+        "components": {
+            "schemas": {
+                "Meter": {
+                    "x-kubernetes-group-version-kind": [kind],
+                    "properties": {field: quantity},
+                },
+            },
+        },
     })
 }
 
@@ -27,7 +39,12 @@ async fn answer(uri: Uri, field: Field) -> Result<String, StatusCode> {
     let at = |hash| json!({"serverRelativeURL": format!("/prefix?hash={hash}")});
     let body = match uri.path() {
         "/openapi/v3" => {
-            json!({"paths": {"apis/hangs.example.com/v1": at("1"), "apis/meters.example.com/v1": at(field.unwrap_or("2"))}})
+            json!({
+                "paths": {
+                    "apis/hangs.example.com/v1": at("1"),
+                    "apis/meters.example.com/v1": at(field.unwrap_or("2")),
+                },
+            })
         }
         "/openapi/v3/apis/meters.example.com/v1" => {
             document(field.ok_or(StatusCode::SERVICE_UNAVAILABLE)?)

@@ -13,9 +13,16 @@ use serde_json::{Value, json};
 
 use crate::support::{ControlPlane, Kind, Objects, Status, Webhook};
 
-/// A CRD in a group of its own, whose `spec` and `status` have these properties and keep all others.
+/// A CRD in a group of its own, whose `spec` and `status` have these properties and keep all
+/// others.
 pub fn crd(kind: &str, spec: Value, status: Value) -> Value {
-    let object = |properties| json!({"type": "object", "properties": properties, "x-kubernetes-preserve-unknown-fields": true});
+    let object = |properties| {
+        json!({
+            "type": "object",
+            "properties": properties,
+            "x-kubernetes-preserve-unknown-fields": true,
+        })
+    };
     let mut crd = ControlPlane::schemaless_crd(&group_of(kind), kind, Status::Subresource);
     crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"] =
         object(json!({"spec": object(spec), "status": object(status)}));
@@ -36,7 +43,9 @@ pub fn unordered(kind: &str, list: &str) -> Value {
 
 fn policy(kind: &str, rules: Value) -> Value {
     json!({
-        "apiVersion": "fixpoint.dev/v1alpha1", "kind": "WritePolicy", "metadata": {"name": kind.to_lowercase()},
+        "apiVersion": "fixpoint.dev/v1alpha1",
+        "kind": "WritePolicy",
+        "metadata": {"name": kind.to_lowercase()},
         "spec": {"match": [{"group": group_of(kind), "kind": kind}], "rules": rules},
     })
 }
@@ -53,10 +62,19 @@ async fn is_spelling(webhook: &Webhook, kind: &str, stored: Value, sent: Value) 
     let group = group_of(kind);
     let object = |spec| {
         let metadata = json!({"name": "probe", "namespace": "default", "resourceVersion": "1"});
-        json!({"apiVersion": format!("{group}/v1"), "kind": kind, "metadata": metadata, "spec": spec})
+        json!({
+            "apiVersion": format!("{group}/v1"),
+            "kind": kind,
+            "metadata": metadata,
+            "spec": spec,
+        })
     };
     let request = json!({
-        "uid": "1", "operation": "UPDATE", "name": "probe", "namespace": "default", "userInfo": {"username": "test"},
+        "uid": "1",
+        "operation": "UPDATE",
+        "name": "probe",
+        "namespace": "default",
+        "userInfo": {"username": "test"},
         "kind": {"group": group, "version": "v1", "kind": kind},
         "resource": {"group": group, "version": "v1", "resource": "probes"},
         "oldObject": object(stored), "object": object(sent),

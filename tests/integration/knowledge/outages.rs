@@ -1,4 +1,5 @@
-//! Knowledge while parts of the cluster are missing, broken or away. Each test has a control plane of its own.
+//! Knowledge while parts of the cluster are missing, broken or away. Each test has a control plane
+//! of its own.
 
 use std::time::Duration;
 
@@ -40,7 +41,10 @@ async fn an_invalid_policy_that_slipped_in_is_skipped_and_reported_once() {
         policies.create(unordered("Good", "hosts")).await.is_ok()
     })
     .await;
-    let rules = json!([{"path": "spec.hosts", "treatAs": "unordered"}, {"path": "spec.b[", "treatAs": "json"}]);
+    let rules = json!([
+        {"path": "spec.hosts", "treatAs": "unordered"},
+        {"path": "spec.b[", "treatAs": "json"},
+    ]);
     policies.create(policy("Bad", rules)).await.ok();
     let mut bottomless = unordered("Deep", "hosts");
     bottomless["spec"]["extra"] = (0..200).fold(json!(1), |inner, _| json!([inner]));
@@ -80,7 +84,8 @@ async fn an_invalid_policy_that_slipped_in_is_skipped_and_reported_once() {
     replicas[0].restart().await;
     let_a_second_pass().await;
     let watch = format!(
-        "/apis/fixpoint.dev/v1alpha1/writepolicies?watch=1&timeoutSeconds=1&fieldSelector=metadata.name=bad&resourceVersion={}",
+        "/apis/fixpoint.dev/v1alpha1/writepolicies?watch=1&timeoutSeconds=1\
+         &fieldSelector=metadata.name=bad&resourceVersion={}",
         start.as_str().unwrap()
     );
     assert_eq!(

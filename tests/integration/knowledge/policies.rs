@@ -30,23 +30,15 @@ async fn a_policy_is_followed_from_creation_to_deletion() {
     let_a_second_pass().await;
     let holds =
         async |list: &str| is_held(&routers, "a", json!({"spec": {list: ["b", "a"]}})).await;
-    let apply = async |policy: Value| {
-        cluster
-            .kubectl_with_input(&["apply", "-f", "-"], &policy.to_string())
-            .await
-            .ok()
+    let put_in_force = async |policy: Value| {
+        let apply = ["apply", "-f", "-"];
+        let policy = policy.to_string();
+        cluster.kubectl_with_input(&apply, &policy).await.ok();
+        let wait = "wait --for=condition=Accepted --timeout=100s writepolicy/router";
+        cluster.kubectl(&Vec::from_iter(wait.split(' '))).await.ok();
     };
 
-    apply(unordered("Router", "hosts")).await;
-    cluster
-        .kubectl(&[
-            "wait",
-            "--for=condition=Accepted",
-            "--timeout=100s",
-            "writepolicy/router",
-        ])
-        .await
-        .ok();
+    put_in_force(unordered("Router", "hosts")).await;
     assert!(holds("hosts").await);
     let table = cluster
         .kubectl(&["get", "writepolicy", "router"])
@@ -67,16 +59,7 @@ async fn a_policy_is_followed_from_creation_to_deletion() {
         ]
     );
 
-    apply(unordered("Router", "peers")).await;
-    cluster
-        .kubectl(&[
-            "wait",
-            "--for=condition=Accepted",
-            "--timeout=100s",
-            "writepolicy/router",
-        ])
-        .await
-        .ok();
+    put_in_force(unordered("Router", "peers")).await;
     assert!(holds("peers").await && !holds("hosts").await);
 
     write_policies(cluster).delete("router").await.ok();

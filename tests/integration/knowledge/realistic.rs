@@ -1,10 +1,18 @@
-//! CRDs of the size and shape that controller-gen produces. It depends on nothing else here, so a benchmark can share it.
+//! CRDs of the size and shape that controller-gen produces. It depends on nothing else here, so a
+//! benchmark can share it.
 
 use serde_json::{Value, json};
 
 pub fn quantity() -> Value {
-    let pattern = r"^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$";
-    json!({"anyOf": [{"type": "integer"}, {"type": "string"}], "pattern": pattern, "x-kubernetes-int-or-string": true})
+    let pattern = concat!(
+        r"^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))",
+        r"(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$",
+    );
+    json!({
+        "anyOf": [{"type": "integer"}, {"type": "string"}],
+        "pattern": pattern,
+        "x-kubernetes-int-or-string": true,
+    })
 }
 
 /// Makes CRDs out of the API server's own types, descriptions included.
@@ -24,8 +32,9 @@ impl Realistic {
         )
     }
 
-    /// The kind `Realistic<number>`. Every tenth embeds a pod template, which makes it about 350 kB; the others
-    /// are about 25 kB. Each keeps its quantities under `spec.part<number>`, so no two can share their rules.
+    /// The kind `Realistic<number>`. Every tenth embeds a pod template, which makes it about 350
+    /// kB; the others are about 25 kB. Each keeps its quantities under `spec.part<number>`, so no
+    /// two can share their rules.
     pub fn crd(&self, number: usize) -> Value {
         let core = |name: &str| self.inline(&self.0[format!("io.k8s.api.core.v1.{name}")]);
         let part = core(if number.is_multiple_of(10) {
@@ -33,8 +42,14 @@ impl Realistic {
         } else {
             "PersistentVolumeClaimSpec"
         });
-        let spec = json!({"type": "object", "properties": {format!("part{number}"): part, "probe": core("Probe")}});
-        let schema = json!({"type": "object", "properties": {"spec": spec, "status": core("PersistentVolumeClaimStatus")}});
+        let spec = json!({
+            "type": "object",
+            "properties": {format!("part{number}"): part, "probe": core("Probe")},
+        });
+        let schema = json!({
+            "type": "object",
+            "properties": {"spec": spec, "status": core("PersistentVolumeClaimStatus")},
+        });
         let (group, plural) = (
             format!("g{}.realistic.example.com", number / 10),
             format!("realistic{number}s"),
@@ -43,7 +58,9 @@ impl Realistic {
             "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
             "metadata": {"name": format!("{plural}.{group}")},
             "spec": {
-                "group": group, "scope": "Namespaced", "names": {"kind": format!("Realistic{number}"), "plural": plural},
+                "group": group,
+                "scope": "Namespaced",
+                "names": {"kind": format!("Realistic{number}"), "plural": plural},
                 "versions": [{
                     "name": "v1", "served": true, "storage": true, "subresources": {"status": {}},
                     "schema": {"openAPIV3Schema": schema},

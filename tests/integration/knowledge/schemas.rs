@@ -79,8 +79,9 @@ async fn only_what_the_schema_proves_is_a_spelling() {
 
     // Here a spelling is a no-op, a volatile change is denied, and a real one is stored.
     let pumps = cluster.objects(&kind, &cluster.namespace("reject").await);
+    let spec = json!({"size": "80", "port": "80", "zones": ["a", "b"]});
     pumps
-        .create(json!({"metadata": {"name": "a"}, "spec": {"size": "80", "port": "80", "zones": ["a", "b"]}}))
+        .create(json!({"metadata": {"name": "a"}, "spec": spec}))
         .await
         .ok();
     pumps

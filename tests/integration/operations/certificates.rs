@@ -59,8 +59,8 @@ fn configurations(plane: &ControlPlane) -> [(Objects, &'static str); 2] {
     ]
 }
 
-/// Replaces both configurations with ones that lack `caBundle` and carry another tool's edit, and waits until
-/// `caBundle` is back and nothing else has changed.
+/// Replaces both configurations with ones that lack `caBundle` and carry another tool's edit, and
+/// waits until `caBundle` is back and nothing else has changed.
 pub async fn assert_ca_bundle_is_restored(plane: &ControlPlane) {
     for (configurations, name) in configurations(plane) {
         let mut expected = configurations.get(name).await.ok();
@@ -136,7 +136,8 @@ async fn replicas_that_start_together_agree_and_keep_the_ca_bundle_in_place() {
     plane.namespace("reject").await;
 }
 
-/// The documented format, made without fixpoint's code: a CA with this key and name, and a certificate from it.
+/// The documented format, made without fixpoint's code: a CA with this key and name, and a
+/// certificate from it.
 fn secret_data(ca_key: &str, ca_name: &str, time_left: Duration) -> Value {
     let dated = |names: Vec<String>| {
         let mut params = CertificateParams::new(names).unwrap();
@@ -154,7 +155,12 @@ fn secret_data(ca_key: &str, ca_name: &str, time_left: Duration) -> Value {
     let certificate = dated(vec![SERVICE_HOST.into()])
         .signed_by(&key, &authority)
         .unwrap();
-    json!({"ca.crt": authority.pem(), "ca.key": ca_key, "tls.crt": certificate.pem(), "tls.key": key.serialize_pem()})
+    json!({
+        "ca.crt": authority.pem(),
+        "ca.key": ca_key,
+        "tls.crt": certificate.pem(),
+        "tls.key": key.serialize_pem(),
+    })
 }
 
 #[tokio::test]
@@ -182,7 +188,8 @@ async fn renewing_the_ca_and_the_certificate_fails_no_call() {
         .await
         .ok();
 
-    // Kept-alive connections would hide a bad certificate, so connect anew, as an API server that lags would.
+    // Kept-alive connections would hide a bad certificate, so connect anew, as an API server that
+    // lags would.
     let mut lagging_bundle = first_bundle;
     eventually(
         "both replicas serve a certificate from a new CA",
@@ -248,7 +255,8 @@ async fn a_secret_is_adopted_missed_and_created() {
     );
     assert_eq!(secrets(&plane).get(SECRET).await.ok(), before);
 
-    // The shipped role cannot create Secrets. A running replica carries on, and a new one says what is wrong.
+    // The shipped role cannot create Secrets. A running replica carries on, and a new one says what
+    // is wrong.
     secrets(&plane).delete(SECRET).await.ok();
     record_with(&replica, "why", "Secret fixpoint-tls is missing").await;
     assert_eq!(

@@ -92,7 +92,8 @@ async fn serve_names_what_keeps_it_from_starting() {
     let misspelt = files.write(
         "misspelt.yaml",
         "{apiVersion: fixpoint.dev/v1alpha1, kind: WritePolicy, metadata: {name: widgets},
-          spec: {match: [{group: example.com, kind: Widget}], rules: [{path: status.a, treatAs: volatile, maxAge: 1m}]}}",
+          spec: {match: [{group: example.com, kind: Widget}],
+          rules: [{path: status.a, treatAs: volatile, maxAge: 1m}]}}",
     );
     let cases: [(&[&str], &[&str]); 3] = [
         (

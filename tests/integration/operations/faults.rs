@@ -11,6 +11,7 @@ use tokio::net::TcpStream;
 use super::certificates::assert_ca_bundle_is_restored;
 use super::writer::{Writer, failed_calls};
 use super::{large_review, refused, request_head, volatile_review};
+use crate::knowledge::realistic::quantity;
 use crate::support::{
     Cluster, Connection, Kind, Plane, Serve, Status, Webhook, eventually, repository,
 };
@@ -53,9 +54,8 @@ async fn watches_recover_when_the_api_server_restarts() {
     // One change for each watch: a CRD with a quantity, a policy, and the webhook configurations.
     let mut crd =
         crate::support::ControlPlane::schemaless_crd("example.com", "Latecomer", Status::Inline);
-    let quantity = json!({"x-kubernetes-int-or-string": true, "pattern": QUANTITY_PATTERN});
     crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"] =
-        json!({"memory": quantity});
+        json!({"memory": quantity()});
     let latecomers = cluster.objects(
         &cluster.define(crd).await,
         &cluster.namespace("nullify").await,
@@ -99,9 +99,6 @@ async fn watches_recover_when_the_api_server_restarts() {
         "the writer must have met the outage"
     );
 }
-
-/// As controller-gen writes it.
-const QUANTITY_PATTERN: &str = r"^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$";
 
 fn memory_limit() -> u64 {
     let values = std::fs::read_to_string(repository("manifests/chart/values.yaml")).unwrap();

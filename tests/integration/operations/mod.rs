@@ -25,7 +25,12 @@ fn status(second: u64) -> Value {
 fn volatile_review(name: &str) -> Value {
     let widget = |second| {
         let metadata = json!({"name": name, "namespace": "team-a", "resourceVersion": "1"});
-        json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": metadata, "status": status(second)})
+        json!({
+            "apiVersion": "example.com/v1",
+            "kind": "Widget",
+            "metadata": metadata,
+            "status": status(second),
+        })
     };
     let request = json!({
         "uid": "the-uid",

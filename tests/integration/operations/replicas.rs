@@ -32,7 +32,8 @@ impl Deployment {
         tokio::spawn(forward(service, Arc::clone(&endpoints)));
         plane.install(service_port).await;
 
-        // The API server stands still until both have started, so that they really race for the empty Secret.
+        // The API server stands still until both have started, so that they really race for the
+        // empty Secret.
         let kubeconfig = plane
             .service_account_kubeconfig(NAMESPACE, SERVICE_ACCOUNT)
             .await;

@@ -71,7 +71,9 @@ async fn in_reject_a_write_is_reported_once_even_if_it_falls_due_between_the_two
         "apiVersion": "fixpoint.dev/v1alpha1", "kind": "WritePolicy", "metadata": {"name": "p"},
         "spec": {
             "match": [{"group": "example.com", "kind": "Widget"}],
-            "rules": [{"path": "status..lastTransitionTime", "treatAs": "volatile", "maxStaleness": "1h"}],
+            "rules": [
+                {"path": "status..lastTransitionTime", "treatAs": "volatile", "maxStaleness": "1h"},
+            ],
         },
     });
     let webhook = Serve::default().policy(&policy.to_string());

@@ -1,4 +1,5 @@
-//! A client that keeps writing through a fault, and then checks that nothing it was promised is lost.
+//! A client that keeps writing through a fault, and then checks that nothing it was promised is
+//! lost.
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -107,8 +108,9 @@ pub async fn failed_calls(plane: &ControlPlane) -> f64 {
         .sum("apiserver_admission_webhook_fail_open_count", &[])
 }
 
-/// In turn: a volatile change, a real one to the status with a volatile one beside it, a volatile one, a real one to
-/// the spec. Each real change adds a key, so a later one cannot cover up its loss.
+/// In turn: a volatile change, a real one to the status with a volatile one beside it, a volatile
+/// one, a real one to the spec. Each real change adds a key, so a later one cannot cover up its
+/// loss.
 async fn write(widgets: Objects, tally: Arc<Mutex<Tally>>) {
     for step in 1.. {
         let (key, mut patch) = (format!("step{step}"), json!({"status": status(step)}));

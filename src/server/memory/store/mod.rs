@@ -13,12 +13,12 @@ use super::moment::Moment;
 use super::schedule::{Debt, HeldWrite, LONGEST_WAIT, Schedule, Sequel};
 use crate::judge::Evidence;
 
-const MAX_BYTES: usize = 32 << 20;
+/// With what the allocator keeps in reserve, this stays within 32 MiB.
+const MAX_BYTES: usize = 30 << 20;
 const SHARE_OF_FREE: usize = 32;
 /// An object that has been quiet for this long is forgotten. By then its evidence has lapsed too.
 const IDLE_LIMIT: Duration = LONGEST_WAIT.saturating_mul(2);
-/// What the allocator may add to a block, and what an object takes in two half-full B-trees.
-const BLOCK_OVERHEAD: usize = 16;
+/// What an object takes in two half-full B-trees.
 const INDEX_BYTES: usize = 76;
 /// A namespace's name, its entry, and the first node of each of its trees.
 const NAMESPACE_BYTES: usize = 768;
@@ -66,7 +66,9 @@ struct Remembered {
 }
 
 fn bytes_for(name: &str) -> usize {
-    size_of::<Remembered>() + name.len() + 2 * BLOCK_OVERHEAD + INDEX_BYTES
+    // The allocator puts a header on each block, and rounds it up.
+    let block = |bytes: usize| (bytes + 8).next_multiple_of(16).max(32);
+    block(size_of::<Remembered>()) + block(name.len()) + INDEX_BYTES
 }
 
 #[derive(Default)]
@@ -236,7 +238,8 @@ impl Memory {
         }
     }
 
-    /// The next wake that is due. The namespaces take turns, so a long queue in one delays no other.
+    /// The next wake that is due. The namespaces take turns, so a long queue in one delays no
+    /// other.
     pub fn take_due(&mut self, now: Moment) -> Option<DueWake> {
         let last = &*self.last_woken;
         let later = (Bound::Excluded(last), Bound::Unbounded);
