@@ -1,8 +1,8 @@
 //! Makes Kubernetes writes deterministic.
 //!
-//! A review travels one way: [`admission`] reads it, [`rules`] says what counts as no change for its
-//! kind, [`compare`] finds the differences, and [`judge`] gives the verdict. None of these does any
-//! I/O, and they are all that is built with `default-features = false`.
+//! A review travels one way: [`admission`] reads it, [`rules`] says what counts as no change for
+//! its kind, [`compare`] finds the differences, and [`judge`] gives the verdict. None of these does
+//! any I/O, and they are all that is built with `default-features = false`.
 
 #![deny(missing_docs)]
 

@@ -12,14 +12,15 @@ pub const STAMP_REQUEST_ANNOTATION: &str = "fixpoint.dev/stamp";
 /// The field manager of `fixpoint stamp`.
 pub const STAMP_MANAGER: &str = "fixpoint";
 
-/// The field manager of the dry runs by which `fixpoint doctor` asks the webhook for a sign of life.
+/// The field manager of the dry runs by which `fixpoint doctor` asks the webhook for a sign of
+/// life.
 pub const DOCTOR_MANAGER: &str = "fixpoint-doctor";
 
 /// The field manager of wakes.
 pub const WAKE_MANAGER: &str = "fixpoint-wake";
 
-/// The group, kind and resource of everything that the shipped configurations keep from the webhook by default:
-/// what is secret, what is meant to change all the time, and what is never stored.
+/// The group, kind and resource of everything that the shipped configurations keep from the webhook
+/// by default: what is secret, what is meant to change all the time, and what is never stored.
 pub const NEVER_REVIEWED: &[(&str, &str, &str)] = &[
     ("", "Binding", "bindings"),
     ("", "Endpoints", "endpoints"),
@@ -83,7 +84,8 @@ pub(crate) fn with_group(name: &str, group: &str) -> String {
     format!("{name}.{group}").trim_end_matches('.').into()
 }
 
-/// Whether this key of `metadata` is the API server's to set, so that a difference in it says nothing about a write.
+/// Whether this key of `metadata` is the API server's to set, so that a difference in it says
+/// nothing about a write.
 pub(crate) fn is_set_by_server(key: &str) -> bool {
     matches!(
         key,

@@ -1,7 +1,7 @@
 //! Text from objects, made safe to show.
 
-/// One line of at most `max_chars` characters and an ellipsis, in which whatever could start a line,
-/// drive a terminal or reverse the text is written as an escape.
+/// One line of at most `max_chars` characters and an ellipsis, in which whatever could start a
+/// line, drive a terminal or reverse the text is written as an escape.
 pub fn printable(text: &str, max_chars: usize) -> String {
     if text.len() <= max_chars && text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
         return text.into();
@@ -29,8 +29,10 @@ pub fn printable(text: &str, max_chars: usize) -> String {
 }
 
 pub(crate) fn is_printable(character: char) -> bool {
-    !character.is_control()
-        && !matches!(character, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    let sets_direction = matches!(character, '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}');
+    let isolates_direction = matches!(character, '\u{2066}'..='\u{2069}');
+    let ends_line = matches!(character, '\u{2028}' | '\u{2029}');
+    !(character.is_control() || sets_direction || isolates_direction || ends_line)
 }
 
 #[cfg(test)]

@@ -40,9 +40,11 @@ pub struct Answer {
     pub outcome: Outcome,
     /// What the answer does with the write.
     pub action: Action,
-    /// The mode that applied, which a policy can set for a kind. `None` if the write was not judged.
+    /// The mode that applied, which a policy can set for a kind. `None` if the write was not
+    /// judged.
     pub mode: Option<Mode>,
-    /// In `reject` a write is reviewed twice. This is false for the review that should not be counted.
+    /// In `reject` a write is reviewed twice. This is false for the review that should not be
+    /// counted.
     pub is_final: bool,
     /// Whether the write is held, or would be, only because a loop has been seen.
     pub is_on_evidence: bool,
@@ -50,14 +52,15 @@ pub struct Answer {
     pub held_bytes: usize,
     /// The field manager that wrote. Not yet printable.
     pub manager: Option<String>,
-    /// One printable line: the fields and the rule that decided, or why nothing was judged. It holds
-    /// no values.
+    /// One printable line: the fields and the rule that decided, or why nothing was judged. It
+    /// holds no values.
     pub summary: String,
     /// What the server should remember. `None` if the write should leave its memory as it is.
     pub(crate) trace: Option<Trace>,
 }
 
-/// What a write leaves in a replica's memory of the object. The write may still fail after admission.
+/// What a write leaves in a replica's memory of the object. The write may still fail after
+/// admission.
 #[derive(Clone, Debug)]
 #[cfg_attr(
     not(feature = "cli"),

@@ -1,31 +1,17 @@
-//! Takes a review from its exemptions through its verdict to its answer.
+//! Takes a review from its exemptions to its answer, and lets it pass if anything goes wrong.
 
 use jiff::Timestamp;
 
-use super::action::Action;
-use super::answer::{Answer, Outcome, Trace, WakeNeed};
+use super::answer::Answer;
+use super::case::{Case, Context};
+use super::decision::Decision;
 use super::exemption::Exemption;
 use super::message;
-use super::mode::{Endpoint, Mode};
+use super::mode::Endpoint;
 use super::review::Review;
-use super::user::User;
-use super::wire::{Denial, Reply};
-use crate::compare::{Class, Part};
-use crate::json::{Node, Patch};
-use crate::judge::{Evidence, Judgement, Verdict, Write, judge};
-use crate::names::{DOCTOR_MANAGER, WAKE_MANAGER};
-use crate::rules::{Budget, KindRules, PolicyMode, Rulebook};
-use crate::stamp::{self, StampScope, set_stamp};
-use crate::text::printable;
-
-/// Everything but the review that an answer depends on.
-pub(crate) struct Context<'a> {
-    pub rulebook: &'a Rulebook,
-    pub now: Timestamp,
-    pub stamps: StampScope,
-    /// Gives what is remembered of the object with this uid. `None` if nothing ever is.
-    pub recall: Option<&'a dyn Fn(&str) -> Evidence>,
-}
+use crate::names::DOCTOR_MANAGER;
+use crate::rules::{Budget, Rulebook};
+use crate::stamp::StampScope;
 
 #[derive(Debug, thiserror::Error)]
 enum CannotJudge {
@@ -41,16 +27,10 @@ enum CannotJudge {
     TooMuchWork,
 }
 
-/// An answer whose body has not been written yet.
-struct Decision {
-    answer: Answer,
-    reply: Reply,
-}
-
 impl Review<'_> {
     /// Judges the write as a replica does that has just started with `--stamp=all`. It has seen no
-    /// loop, so it stores what it could only guess to be needless. The same arguments always give the
-    /// same answer.
+    /// loop, so it stores what it could only guess to be needless. The same arguments always give
+    /// the same answer.
     pub fn answer(&self, endpoint: Endpoint, rulebook: &Rulebook, now: Timestamp) -> Answer {
         self.answer_in(
             endpoint,
@@ -120,280 +100,13 @@ impl Review<'_> {
         let decision = match Exemption::of_write(&subject, stored, sent, endpoint.mode(), &rules) {
             Some(exemption) => case.leave_alone(exemption),
             None if endpoint == Endpoint::Validate => case.validate(),
-            None => case.mutate()?,
+            None => case
+                .mutate()
+                .map_err(|cause| CannotJudge::Unreadable(cause.to_string()))?,
         };
         if rules.budget.is_used_up() {
             return Err(CannotJudge::TooMuchWork);
         }
         Ok(decision)
-    }
-}
-
-/// One write, with the rules and the mode that apply to it.
-struct Case<'a> {
-    review: &'a Review<'a>,
-    endpoint: Endpoint,
-    mode: Mode,
-    write: Write<'a>,
-    rules: &'a KindRules<'a>,
-    is_by_kubernetes: bool,
-    /// The stored object's, if the server remembers objects.
-    uid: Option<std::borrow::Cow<'a, str>>,
-}
-
-impl<'a> Case<'a> {
-    fn new(
-        review: &'a Review<'a>,
-        endpoint: Endpoint,
-        stored: Option<Node<'a>>,
-        sent: Node<'a>,
-        rules: &'a KindRules<'a>,
-        context: &Context<'_>,
-    ) -> Self {
-        let subject = review.subject();
-        let user = User(subject.user);
-        let is_by_kubernetes = user.is_kubernetes_itself(review.field_manager());
-        let mode = match (rules.mode(), endpoint.mode()) {
-            (Some(PolicyMode::Audit), _) => Mode::Audit,
-            (Some(PolicyMode::Nullify), _) => Mode::Nullify,
-            (_, Mode::Reject) if is_by_kubernetes => Mode::Nullify,
-            (_, mode) => mode,
-        };
-        let uid = context
-            .recall
-            .and(stored)
-            .and_then(|stored| stored.string_at(&["metadata", "uid"]));
-        let evidence = context
-            .recall
-            .zip(uid.as_deref())
-            .map(|(recall, uid)| recall(uid));
-
-        let mut write = Write::new(stored, sent, subject.part(), context.now);
-        write.field_manager = review.field_manager();
-        write.due_needs_users_limit = mode == Mode::Reject;
-        write.evidence = Some(evidence.unwrap_or_default());
-        write.stamps = context.stamps;
-        write.is_by_service_account = user.is_service_account();
-        Self {
-            review,
-            endpoint,
-            mode,
-            write,
-            rules,
-            is_by_kubernetes,
-            uid,
-        }
-    }
-
-    fn leave_alone(&self, exemption: Exemption) -> Decision {
-        let mut decision = Decision::skipped(exemption.reason());
-        if self.endpoint == Endpoint::Validate {
-            return decision;
-        }
-        let mut patch = Patch::default();
-        if exemption == Exemption::RbacHousekeeping {
-            // An update built from scratch lacks the stamp, and that would be a change too.
-            let stored_stamp = self.write.stored.and_then(stamp::carried);
-            if stamp::carried(self.write.sent).is_none() {
-                set_stamp(&mut patch, self.write.sent, stored_stamp.as_deref());
-            }
-        } else if exemption.is_opt_out() && stamp::carried(self.write.sent).is_some() {
-            patch = judge(self.write, self.rules).unstamping_patch();
-        }
-        decision.reply.patch = patch.into_json();
-        decision
-    }
-
-    fn mutate(&self) -> Result<Decision, CannotJudge> {
-        let mut judgement = judge(self.write, self.rules);
-        if self.is_wake(&judgement) {
-            return Ok(Decision::skipped(Exemption::Wake.reason()));
-        }
-        let verdict = judgement.verdict();
-        let action = Action::of(self.mode, verdict);
-        let patch = if self.mode == Mode::Audit || action == Action::AwaitValidation {
-            judgement.observing_patch()
-        } else {
-            let patch = judgement.enforcing_patch();
-            patch.map_err(|cause| CannotJudge::Unreadable(cause.to_string()))?
-        };
-
-        let mut decision = self.report(Outcome::Judged(verdict), action, &judgement);
-        decision.reply.patch = patch.into_json();
-        let reads_warnings =
-            self.mode == Mode::Audit || User(self.review.subject().user).is_person();
-        if reads_warnings {
-            decision.reply.warnings.extend(message::warning(
-                action,
-                verdict,
-                &decision.answer.summary,
-            ));
-        }
-        if action == Action::Pass
-            && let Some(rewrites) = message::rewrites(&judgement)
-        {
-            decision.predict(rewrites);
-        }
-        // A volatile write can fall due between the two calls, so the second one reports both.
-        decision.answer.is_final =
-            self.mode != Mode::Reject || !matches!(verdict, Verdict::Volatile | Verdict::Due);
-        decision.answer.trace = self.trace(action, &judgement);
-        Ok(decision)
-    }
-
-    /// A wake changes nothing but `managedFields`. Any other write under its name is judged.
-    fn is_wake(&self, judgement: &Judgement<'_>) -> bool {
-        self.write.field_manager == Some(WAKE_MANAGER)
-            && judgement.differences().worst().is_none()
-            && self
-                .write
-                .stored
-                .is_some_and(|stored| stamp::carried(stored) == stamp::carried(self.write.sent))
-    }
-
-    fn validate(&self) -> Decision {
-        let nothing_to_deny = || Decision::skipped("nothing to deny");
-        if self.mode != Mode::Reject {
-            return nothing_to_deny();
-        }
-        let judgement = judge(self.write, self.rules);
-        match judgement.verdict() {
-            Verdict::Volatile => {}
-            Verdict::Due => {
-                return self.report(Outcome::Judged(Verdict::Due), Action::Pass, &judgement);
-            }
-            _ => return nothing_to_deny(),
-        }
-        // Validation sees what will be stored, so a real change in any part counts, whatever the
-        // write was addressed to.
-        let whole = judge(
-            Write {
-                part: Part::Whole,
-                ..self.write
-            },
-            self.rules,
-        );
-        if whole.differences().worst() != Some(Class::Volatile) {
-            return self.report(Outcome::Judged(whole.verdict()), Action::Pass, &whole);
-        }
-        let mut decision = self.report(Outcome::Denied, Action::Deny, &judgement);
-        let message = message::denial(&self.review.subject(), &judgement);
-        decision.reply.denial = Some(Denial::forbidden(message));
-        decision
-    }
-
-    fn report(&self, outcome: Outcome, action: Action, judgement: &Judgement<'_>) -> Decision {
-        let mut decision = Decision::new(outcome, message::summary(judgement));
-        // A second invocation finds a held write identical, and the API server logs an error for an
-        // annotation that changes.
-        if action != Action::Unchanged {
-            decision.annotate("verdict", outcome.as_str().into());
-            decision.annotate("changed", decision.answer.summary.clone());
-        }
-        let answer = &mut decision.answer;
-        answer.action = action;
-        answer.mode = Some(self.mode);
-        answer.manager = judgement.manager().map(String::from);
-        answer.is_on_evidence = judgement.is_on_evidence();
-        if matches!(action, Action::Hold | Action::Deny) {
-            answer.held_bytes = self.write.sent.text().len();
-        }
-        decision
-    }
-
-    fn trace(&self, action: Action, judgement: &Judgement<'_>) -> Option<Trace> {
-        let uid = self.uid.as_deref()?;
-        let version_of = |object: Node<'a>| object.string_at(&["metadata", "resourceVersion"]);
-        let version = version_of(self.write.stored?)?;
-        // An update of an outdated revision is reviewed, and only then refused with a conflict.
-        let will_conflict = version_of(self.write.sent).is_some_and(|sent| sent != version);
-        if self.review.subject().dry_run || will_conflict || action == Action::AwaitValidation {
-            return None;
-        }
-        let evidence = judgement.next_evidence()?;
-        let wake = match action {
-            Action::Hold => self.wake_for_held(judgement),
-            _ if evidence.is_empty() => WakeNeed::Reset,
-            _ => WakeNeed::Stored,
-        };
-        Some(Trace {
-            uid: uid.into(),
-            resource_version: version.into(),
-            evidence,
-            wake,
-        })
-    }
-
-    fn wake_for_held(&self, judgement: &Judgement<'_>) -> WakeNeed {
-        let touches_status = || {
-            judgement
-                .differences()
-                .iter()
-                .any(|difference| difference.keys().next() == Some("status"))
-        };
-        if self.is_by_kubernetes || !self.rules.wakes() {
-            WakeNeed::Unwanted
-        } else if self.write.part == Part::Status {
-            WakeNeed::Owed
-        } else if touches_status() {
-            WakeNeed::NoStatusSubresource
-        } else {
-            WakeNeed::Unwanted
-        }
-    }
-}
-
-impl Decision {
-    /// Lets the write through as it was sent.
-    fn new(outcome: Outcome, summary: String) -> Self {
-        let answer = Answer {
-            body: Vec::new(),
-            outcome,
-            action: Action::Pass,
-            mode: None,
-            is_final: true,
-            is_on_evidence: false,
-            held_bytes: 0,
-            manager: None,
-            summary,
-            trace: None,
-        };
-        Self {
-            answer,
-            reply: Reply::default(),
-        }
-    }
-
-    fn skipped(reason: &str) -> Self {
-        Self::new(Outcome::Skipped, reason.into())
-    }
-
-    fn unjudged(cause: &str) -> Self {
-        let cause = printable(cause, 200);
-        let mut decision = Self::new(Outcome::Unjudged, cause.clone());
-        decision.annotate("verdict", Outcome::Unjudged.as_str().into());
-        decision.annotate("cause", cause);
-        decision
-    }
-
-    /// Adds an annotation to the API server's audit log, unless it is empty.
-    fn annotate(&mut self, key: &'static str, value: String) {
-        if !value.is_empty() {
-            self.reply.audit_annotations.insert(key, value);
-        }
-    }
-
-    /// Says, in `audit`, what `nullify` would store otherwise than it was sent.
-    fn predict(&mut self, rewrites: String) {
-        self.reply
-            .warnings
-            .push(format!("fixpoint would store this write with {rewrites}"));
-        let separator = if self.answer.summary.is_empty() {
-            ""
-        } else {
-            "; "
-        };
-        self.answer.summary += &format!("{separator}would store {rewrites}");
-        self.annotate("would-store", rewrites);
     }
 }

@@ -133,8 +133,8 @@ impl Exemption {
             mode_label(sent)
         };
         let label = label.as_deref();
-        // The API server calls an entry when either revision has its label, and so also for the write
-        // that changes the label.
+        // The API server calls an entry when either revision has its label, and so also for the
+        // write that changes the label.
         let is_leaving =
             subject.namespace.is_empty() && stored_label.is_some() && label != Some(mode.as_str());
         let names_a_mode = Mode::ALL.iter().any(|mode| label == Some(mode.as_str()));
@@ -167,8 +167,8 @@ fn is_deleting(object: Node<'_>) -> bool {
         .is_some_and(|time| !time.is_empty())
 }
 
-/// Whether the write changes owners or finalizers, and nothing else but perhaps the stamp. Only then
-/// does RBAC skip its check for privilege escalation, which the garbage collector would fail.
+/// Whether the write changes owners or finalizers, and nothing else but perhaps the stamp. Only
+/// then does RBAC skip its check for privilege escalation, which the garbage collector would fail.
 fn is_housekeeping(stored: Node<'_>, sent: Node<'_>) -> bool {
     let all = Sections::ALL;
     if !join(&all.content(stored), &all.content(sent)).all(|(_, a, b)| Node::both_equal(a, b)) {

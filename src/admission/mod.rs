@@ -1,9 +1,11 @@
-//! From the bytes of an `AdmissionReview` to the bytes of its answer. It knows no HTTP, has no clock
-//! and remembers nothing.
+//! From the bytes of an `AdmissionReview` to the bytes of its answer. It knows no HTTP, has no
+//! clock and remembers nothing.
 
 mod action;
 mod answer;
+mod case;
 mod decide;
+mod decision;
 mod exemption;
 mod message;
 mod mode;
@@ -16,7 +18,7 @@ pub use answer::{Answer, Outcome};
 #[cfg(feature = "cli")]
 pub(crate) use answer::{Trace, WakeNeed};
 #[cfg(feature = "cli")]
-pub(crate) use decide::Context;
+pub(crate) use case::Context;
 #[cfg(feature = "cli")]
 pub(crate) use exemption::Exemption;
 pub use mode::{Endpoint, Mode};

@@ -151,8 +151,8 @@ impl<'a> Review<'a> {
         }
     }
 
-    /// The field manager that the request names. Without one, the API server takes the name from the
-    /// user agent, which a review does not show.
+    /// The field manager that the request names. Without one, the API server takes the name from
+    /// the user agent, which a review does not show.
     pub(super) fn field_manager(&self) -> Option<&str> {
         let manager = self.request.options.as_ref()?.field_manager.as_deref();
         manager.filter(|manager| !manager.is_empty())

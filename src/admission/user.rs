@@ -28,8 +28,8 @@ impl User<'_> {
         self.0 == "system:apiserver"
     }
 
-    /// Nobody who reads a denial can fix these, and they come back to an object without being woken.
-    /// To pose as one gains a writer only `nullify`, so the field manager's word is enough.
+    /// Nobody who reads a denial can fix these, and they come back to an object without being
+    /// woken. To pose as one gains a writer only `nullify`, so the field manager's word is enough.
     pub fn is_kubernetes_itself(self, field_manager: Option<&str>) -> bool {
         let mut names = [self.0.strip_prefix("system:"), field_manager]
             .into_iter()

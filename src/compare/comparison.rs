@@ -154,7 +154,8 @@ impl<'a, 'r, 'w> Comparison<'a, 'r, 'w> {
         self.significant_count = checkpoint.significant_count;
     }
 
-    /// The stored value at the place that the walk has reached and those around it, innermost first.
+    /// The stored value at the place that the walk has reached and those around it, innermost
+    /// first.
     pub(super) fn stored_outwards(&self) -> impl Iterator<Item = Node<'a>> {
         let places = &self.findings.differences.places;
         let indexes = std::iter::successors(self.here, |&index| places[index].parent);

@@ -67,8 +67,8 @@ impl Step<'_> {
     }
 }
 
-/// A place where the revisions are not the same bytes. Places share their parents, so that many differences
-/// under one long path take little room.
+/// A place where the revisions are not the same bytes. Places share their parents, so that many
+/// differences under one long path take little room.
 #[derive(Debug)]
 pub(super) struct Place<'a> {
     pub parent: Option<usize>,
@@ -147,15 +147,16 @@ impl<'a> Difference<'a> {
         self.record.class
     }
 
-    /// The rule that decided the class. A significant difference has one if a `significant` or `ordered` rule
-    /// covers it, or if it went beyond what a `volatile` rule takes.
+    /// The rule that decided the class. A significant difference has one if a `significant` or
+    /// `ordered` rule covers it, or if it went beyond what a `volatile` rule takes.
     pub fn rule(self) -> Option<&'a CompiledRule> {
         let is_mere_guess =
             self.nature() == Nature::MovedTime && self.class() == Class::Significant;
         self.record.rule.filter(|_| !is_mere_guess)
     }
 
-    /// Whether this is a list whose items changed places. Changes inside them are further differences.
+    /// Whether this is a list whose items changed places. Changes inside them are further
+    /// differences.
     pub fn is_reordering(self) -> bool {
         self.nature() == Nature::Reordering
     }

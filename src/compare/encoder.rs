@@ -1,5 +1,5 @@
-//! One encoding for all spellings of a value. It pairs and sorts list items, and it is what the stamp hashes,
-//! which makes it a stored format: see docs/stamp.md.
+//! One encoding for all spellings of a value. It pairs and sorts list items, and it is what the
+//! stamp hashes, which makes it a stored format: see docs/stamp.md.
 
 use std::io::Write;
 
@@ -39,7 +39,8 @@ impl Encoder {
         !has_exception
     }
 
-    /// Appends the encoding. Returns false, and appends nothing, for a value that is left out whole.
+    /// Appends the encoding. Returns false, and appends nothing, for a value that is left out
+    /// whole.
     pub fn encode(
         &mut self,
         value: Node<'_>,
@@ -213,7 +214,8 @@ impl Encoder {
         Some(())
     }
 
-    /// Whether the change from one scalar to another is one that a `volatile` rule with a condition covers.
+    /// Whether the change from one scalar to another is one that a `volatile` rule with a condition
+    /// covers.
     pub fn is_covered(&mut self, change: &Change, stored: Node<'_>, sent: Node<'_>) -> bool {
         match change {
             Change::Any => true,

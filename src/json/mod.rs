@@ -1,5 +1,5 @@
-//! JSON read in place. Most of a review is the same in both objects, so values stay slices of the request
-//! and an identical subtree costs one `memcmp`.
+//! JSON read in place. Most of a review is the same in both objects, so values stay slices of the
+//! request and an identical subtree costs one `memcmp`.
 
 mod document;
 mod node;

@@ -50,7 +50,8 @@ impl<'a> Node<'a> {
         self.text
     }
 
-    /// Where the text lies in memory. The start names a value, and a value's range holds those of its children.
+    /// Where the text lies in memory. The start names a value, and a value's range holds those of
+    /// its children.
     pub(crate) fn extent(self) -> Range<usize> {
         let start = self.text.as_ptr().addr();
         start..start + self.text.len()
@@ -101,7 +102,8 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// A string that holds a date and a time of day, in one of the ways that controllers print them.
+    /// A string that holds a date and a time of day, in one of the ways that controllers print
+    /// them.
     pub fn as_timestamp(self) -> Option<jiff::Timestamp> {
         parse_timestamp(&self.as_str()?)
     }

@@ -1,5 +1,6 @@
-//! Writes JSON patches. A patch that does not apply fails the client's write even when the webhook is set to
-//! fail open, so every operation is derived from the very object that it will be applied to.
+//! Writes JSON patches. A patch that does not apply fails the client's write even when the webhook
+//! is set to fail open, so every operation is derived from the very object that it will be applied
+//! to.
 
 use json_patch::jsonptr::PointerBuf;
 

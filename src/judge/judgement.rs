@@ -6,12 +6,10 @@ use super::evidence::{Evidence, Guess, Guesses};
 use super::verdict::{Cause, Verdict};
 use super::write::Write;
 use super::{due, times};
-use crate::compare::{
-    Class, Comparison, Difference, Differences, Findings, Nature, Options, Part, Rewrite, Sections,
-};
+use crate::compare::{Class, Comparison, Differences, Findings, Options, Part, Rewrite, Sections};
 use crate::json::Node;
 use crate::ownership::{ManagedFields, Overseers, Owners, Revisions, Settlement, settle};
-use crate::rules::{KindRules, Treatment};
+use crate::rules::KindRules;
 use crate::stamp::{self, StampCase, StampPlan};
 
 /// The verdict on a write, with the differences behind it.
@@ -105,8 +103,8 @@ impl<'a> Judgement<'a> {
                 sections,
                 skips_stamp: matches!(stamp_plan, StampPlan::KeepTrue | StampPlan::AsStored),
                 is_compared_by_owner: overseers.compare_spelling(),
-                // A review does not say that it is an apply. But an apply must name its manager, and
-                // leaves it an entry.
+                // A review does not say that it is an apply. But an apply must name its manager,
+                // and leaves it an entry.
                 is_apply: sent_fields
                     .entries()
                     .any(|entry| entry.is_apply && Some(&*entry.manager) == field_manager),
@@ -209,43 +207,6 @@ impl<'a> Judgement<'a> {
         }
     }
 
-    fn weigh_evidence(&mut self, stored: Node<'a>) {
-        let Some(remembered) = self.write.evidence else {
-            return;
-        };
-        let mut guesses = Guesses::default();
-        for guess in self
-            .differences()
-            .iter()
-            .filter_map(|difference| self.guess_in(difference))
-        {
-            guesses.insert(guess);
-        }
-        self.guesses = guesses;
-        if let Some(version) = version_of(stored) {
-            self.evidence = remembered.brought_up_to(version, self.write.now, || {
-                stamp::stable_digest(stored, self.rules)
-            });
-        }
-    }
-
-    fn guess_in(&self, difference: Difference<'_>) -> Option<Guess> {
-        let is_order_guessed = || {
-            difference
-                .rule()
-                .is_some_and(|rule| matches!(rule.treatment, Treatment::PerhapsPermutable))
-        };
-        match difference.nature() {
-            // A denial loses nothing silently, so `reject` needs no evidence for it.
-            Nature::Reordering if is_order_guessed() && !self.write.is_rejecting() => {
-                Some(Guess::List)
-            }
-            Nature::EmptyList => Some(Guess::List),
-            Nature::MovedTime => Some(Guess::Clock),
-            _ => None,
-        }
-    }
-
     fn find_cause(&mut self, stored: Node<'a>) -> Option<Cause> {
         if self.asks_for_stamp()
             && stamp::carried(stored).as_deref() != Some(&stamp::compute(stored, self.rules))
@@ -294,48 +255,6 @@ impl<'a> Judgement<'a> {
             self.rules,
         )
     }
-
-    /// Whether the write is held, and would not have been without evidence.
-    pub(crate) fn is_on_evidence(&self) -> bool {
-        !self.verdict.is_real() && self.guesses != Guesses::default()
-    }
-
-    /// What to remember of the object after this write: nothing after a real change. `None` if the
-    /// write should leave the memory as it is.
-    pub(crate) fn next_evidence(&self) -> Option<Evidence> {
-        let stored = self.write.stored?;
-        let version = version_of(stored)?;
-        if self.write.evidence?.is_ahead_of(version) {
-            return None;
-        }
-        let after = || {
-            self.evidence.after(self.guesses, self.write.now, || {
-                stamp::stable_digest(stored, self.rules)
-            })
-        };
-        match self.verdict {
-            Verdict::Created | Verdict::Identical => None,
-            Verdict::Significant if self.guesses.contains(Guess::Contest) => Some(after()),
-            // It ends a move in that was due, which was no real change either.
-            Verdict::Significant if self.only_leaves_transient_values() => None,
-            Verdict::Significant => Some(Evidence::default()),
-            Verdict::Due => Some(after().with_due_write()),
-            Verdict::Spelling | Verdict::Volatile | Verdict::Unproven => Some(after()),
-        }
-    }
-
-    fn only_leaves_transient_values(&self) -> bool {
-        let mut significant = self.differences().of_class(Class::Significant);
-        self.cause.is_none() && significant.all(|difference| difference.nature() == Nature::MoveOut)
-    }
-}
-
-/// Kubernetes' own storage counts versions upwards. An aggregated API that does not gets no evidence.
-fn version_of(object: Node<'_>) -> Option<u64> {
-    object
-        .string_at(&["metadata", "resourceVersion"])?
-        .parse()
-        .ok()
 }
 
 /// Says whether the writer counts as the owner of a stored value, for `sticky` rules. In doubt it

@@ -3,6 +3,7 @@
 
 mod due;
 mod evidence;
+mod guessing;
 mod judgement;
 mod patch;
 #[cfg(test)]

@@ -70,7 +70,8 @@ impl Judgement<'_> {
         Some(text)
     }
 
-    /// Two appliers that keep taking a volatile field from each other come to rest once both own it.
+    /// Two appliers that keep taking a volatile field from each other come to rest once both own
+    /// it.
     fn shares_contested_fields(&self) -> bool {
         self.guesses.contains(Guess::Contest) && self.evidence.proves(Guess::Contest)
     }
@@ -88,7 +89,8 @@ impl Judgement<'_> {
             return self.moved_ownership.as_ref()?.corrected.clone();
         }
         let is_edited = result.extent() != self.write.sent.extent();
-        // A status write gains ownership of what it sends outside the status, though that is discarded.
+        // A status write gains ownership of what it sends outside the status, though that is
+        // discarded.
         let discards = !self.sections.others;
         if is_edited || discards {
             self.settle_ownership(result).corrected

@@ -5,8 +5,8 @@ use crate::compare::Part;
 
 impl Judgement<'_> {
     /// Who wrote: the manager that the request names, or else the one whose `managedFields` entry
-    /// moved. Within one second of its last write, a manager that changes only its own fields leaves
-    /// no such trace; the last to have written is then taken.
+    /// moved. Within one second of its last write, a manager that changes only its own fields
+    /// leaves no such trace; the last to have written is then taken.
     pub fn manager(&self) -> Option<&str> {
         self.write.field_manager.or_else(|| {
             let is_status_write = self.write.part == Part::Status;

@@ -5,8 +5,8 @@ use regex::bytes::{Regex, RegexBuilder};
 const MAX_PATTERN_BYTES: usize = 1024;
 /// For each pattern and thread.
 const CACHE_BYTES: usize = 256 << 10;
-/// The sizes of compiled program to try, in KiB. Matching costs at worst size times text, so the first that fits
-/// is the pattern's price for a byte.
+/// The sizes of compiled program to try, in KiB. Matching costs at worst size times text, so the
+/// first that fits is the pattern's price for a byte.
 const SIZES: [usize; 4] = [1, 4, 16, 64];
 
 /// The matching that one comparison or one hash may still do. Past it, text is compared as it is.

@@ -14,7 +14,8 @@ use crate::text::printable;
 /// The most rules in one policy.
 pub const MAX_RULES: usize = 256;
 
-/// Why a policy is invalid. It displays as one printable line that names the policy, the rule and the cause.
+/// Why a policy is invalid. It displays as one printable line that names the policy, the rule and
+/// the cause.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct PolicyError(String);
@@ -204,9 +205,8 @@ mod tests {
     }
 
     fn parse(spec: &str) -> Result<Vec<Policy>, PolicyError> {
-        let yaml = format!(
-            "{{apiVersion: fixpoint.dev/v1alpha1, kind: WritePolicy, metadata: {{name: p}}, spec: {spec}}}"
-        );
+        let envelope = "apiVersion: fixpoint.dev/v1alpha1, kind: WritePolicy, metadata: {name: p}";
+        let yaml = format!("{{{envelope}, spec: {spec}}}");
         Policy::parse_all(&yaml)
     }
 
@@ -321,7 +321,8 @@ mod tests {
                 "unknown field `rules`",
             ),
             (
-                "{match: [{group: '', kind: A}], rules: [{path: metadata.generation, treatAs: volatile}]}",
+                "{match: [{group: '', kind: A}], \
+                 rules: [{path: metadata.generation, treatAs: volatile}]}",
                 "never compared",
             ),
         ];

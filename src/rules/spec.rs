@@ -1,4 +1,5 @@
-//! The `WritePolicy` document. This is a stored format, and its comments are what `kubectl explain` prints.
+//! The `WritePolicy` document. This is a stored format, and its comments are what `kubectl explain`
+//! prints.
 
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -37,11 +38,13 @@ pub struct PolicySpec {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Match {
-    /// The API group, without a version: "" for the core group, "*" for any, "*.example.com" for any under that domain.
+    /// The API group, without a version: "" for the core group, "*" for any, "*.example.com" for
+    /// any under that domain.
     pub group: String,
     /// The kind as objects spell it, such as Deployment, or "*" for any.
     pub kind: String,
-    /// Only objects in these namespaces. Leave it out for all objects, cluster-scoped ones included.
+    /// Only objects in these namespaces. Leave it out for all objects, cluster-scoped ones
+    /// included.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub namespaces: Option<Vec<String>>,
 }
@@ -52,17 +55,20 @@ pub struct Match {
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Rule {
-    /// The fields, in kubectl's JSONPath without indexes: `a.b`, `[*]`, `*`, `..name`, `["odd.key"]`, `[?(@.type=="Ready")]`.
+    /// The fields, in kubectl's JSONPath without indexes: `a.b`, `[*]`, `*`, `..name`,
+    /// `["odd.key"]`, `[?(@.type=="Ready")]`.
     pub path: String,
     /// With unordered, quantity, duration, json, delimited and optional, another spelling of the
     /// same value is no change. With volatile, another value is held until it is due, and with
     /// transient, a move into one of the values is. With sticky, the field survives another
     /// manager's write that leaves it out. significant and ordered cancel rules of lower rank.
     pub treat_as: TreatAs,
-    /// For volatile and transient: how long a value may be held, as a duration such as 5m, or never to hold it for good. The default is 1m.
+    /// For volatile and transient: how long a value may be held, as a duration such as 5m, or never
+    /// to hold it for good. The default is 1m.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_staleness: Option<String>,
-    /// For volatile: only a number or quantity this near to the stored one is volatile. A percentage such as 5%.
+    /// For volatile: only a number or quantity this near to the stored one is volatile. A
+    /// percentage such as 5%.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tolerance: Option<String>,
     /// For volatile: only text inside the matches of this regular expression is volatile.
@@ -82,11 +88,13 @@ pub struct Rule {
     /// For delimited: the text between the items.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub separator: Option<String>,
-    /// For delimited: the rule applies only to strings that start with this, and the items follow it.
+    /// For delimited: the rule applies only to strings that start with this, and the items follow
+    /// it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prefix: Option<String>,
-    /// For unordered and quantity: whether a new or changed value is stored in canonical form. By default it is, except
-    /// outside status in a server-side apply, or on an object that has a controller owner or that Argo CD, Terraform or kapp manages.
+    /// For unordered and quantity: whether a new or changed value is stored in canonical form. By
+    /// default it is, except outside status in a server-side apply, or on an object that has a
+    /// controller owner or that Argo CD, Terraform or kapp manages.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rewrite: Option<bool>,
 }

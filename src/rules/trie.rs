@@ -137,7 +137,8 @@ impl Keys {
     }
 }
 
-/// Leaves no spare capacity: most of these lists have one entry, and a cluster's schemas make very many.
+/// Leaves no spare capacity: most of these lists have one entry, and a cluster's schemas make very
+/// many.
 fn insert<T>(list: &mut Vec<T>, index: usize, value: T) -> &mut T {
     list.reserve_exact(1);
     list.insert(index, value);

@@ -3,7 +3,8 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-/// `digits` times ten to the `exponent`, with no trailing zero in `digits`, so that equal numbers are equal fields.
+/// `digits` times ten to the `exponent`, with no trailing zero in `digits`, so that equal numbers
+/// are equal fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Decimal {
     digits: i128,

@@ -1,4 +1,5 @@
-//! Numbers, quantities, durations and times, read exactly: floating point would take some real changes for none.
+//! Numbers, quantities, durations and times, read exactly: floating point would take some real
+//! changes for none.
 
 mod decimal;
 mod duration;

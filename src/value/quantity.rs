@@ -15,7 +15,8 @@ enum Notation {
     Exponent,
 }
 
-/// A Kubernetes quantity. Two are equal when their amounts are, and it prints as the API server would print it.
+/// A Kubernetes quantity. Two are equal when their amounts are, and it prints as the API server
+/// would print it.
 ///
 /// ```
 /// use fixpoint::value::Quantity;
@@ -31,7 +32,8 @@ pub struct Quantity {
 }
 
 impl Quantity {
-    /// `None` also for what the API server would round, cap or guess at, since equality is then a matter of opinion.
+    /// `None` also for what the API server would round, cap or guess at, since equality is then a
+    /// matter of opinion.
     pub fn parse(text: &str) -> Option<Self> {
         let (number, suffix) = Decimal::parse_prefix(text)?;
         let (amount, notation) = if let Some((_, exponent)) = DECIMAL_SUFFIXES

@@ -6,10 +6,6 @@ use serde::de::IgnoredAny;
 /// One entry of `tools.yaml`. In its lists, a `*` at the start or the end stands for any text.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-#[cfg_attr(
-    not(feature = "cli"),
-    expect(dead_code, reason = "only `fixpoint rules` reads the prose")
-)]
 pub(crate) struct Tool {
     pub name: String,
     pub reason: String,

@@ -13,7 +13,8 @@ use crate::rules::trie::{Case, RuleSet};
 pub struct SchemaFacts {
     /// The fields that hold a quantity.
     pub quantities: Vec<Path>,
-    /// More quantities, which a CEL rule may read as text. To respell one could fail this write or a later one.
+    /// More quantities, which a CEL rule may read as text. To respell one could fail this write or
+    /// a later one.
     pub validated_quantities: Vec<Path>,
     /// The lists under `status` whose list type is `set` or `map`.
     pub unordered_status_lists: Vec<Path>,

@@ -1,6 +1,7 @@
 //! The schemas of Kubernetes' own kinds, generated from a real API server.
 //!
-//! In `shipped.txt` a line `apiVersion kind plural` starts each kind, and its facts follow, indented.
+//! In `shipped.txt` a line `apiVersion kind plural` starts each kind, and its facts follow,
+//! indented.
 
 use std::sync::{LazyLock, OnceLock};
 

@@ -16,14 +16,20 @@ const NOW: &str = "2026-03-01T10:00:10Z";
 /// A rulebook with these rules for every kind.
 fn with_rules(rules: &Value) -> Rulebook {
     let spec = json!({"match": [{"group": "*", "kind": "*"}], "rules": rules});
-    let document = json!({"apiVersion": Policy::API_VERSION, "kind": Policy::KIND, "metadata": {"name": "test"}, "spec": spec});
+    let document = json!({
+        "apiVersion": Policy::API_VERSION,
+        "kind": Policy::KIND,
+        "metadata": {"name": "test"},
+        "spec": spec,
+    });
     Rulebook::new(
         vec![Policy::from_document(&document).unwrap().into()],
         Schemas::offline(),
     )
 }
 
-/// The verdict on a write to an object, a Widget unless it says otherwise, whose one owner has just written.
+/// The verdict on a write to an object, a Widget unless it says otherwise, whose one owner has just
+/// written.
 fn verdict(rulebook: &Rulebook, stored: &Value, sent: &Value) -> Verdict {
     let (group, version) = fixpoint::names::split_api_version(
         stored["apiVersion"].as_str().unwrap_or("example.com/v1"),
@@ -57,7 +63,8 @@ fn verdict(rulebook: &Rulebook, stored: &Value, sent: &Value) -> Verdict {
     .verdict()
 }
 
-/// Checks rows of `stored | sent | verdict`, in which the first two are YAML for one part of an object.
+/// Checks rows of `stored | sent | verdict`, in which the first two are YAML for one part of an
+/// object.
 #[track_caller]
 fn assert_verdicts(rules: &str, part: &str, table: &str) {
     let yaml = |text: &str| {

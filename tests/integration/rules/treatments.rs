@@ -5,7 +5,9 @@ use super::assert_verdicts;
 #[test]
 fn unordered_lists_are_multisets_at_any_depth() {
     assert_verdicts(
-        "[{path: spec.a, treatAs: unordered}, {path: 'spec.a[*].b', treatAs: unordered}, {path: 'spec.a[*].t', treatAs: volatile}]",
+        "[{path: spec.a, treatAs: unordered},
+          {path: 'spec.a[*].b', treatAs: unordered},
+          {path: 'spec.a[*].t', treatAs: volatile}]",
         "spec",
         "
         {a: [1, 2, 2]}                      | {a: [2, 1, 2]}                      | spelling
@@ -22,7 +24,9 @@ fn unordered_lists_are_multisets_at_any_depth() {
 #[test]
 fn spellings_are_read_by_their_rule_or_else_as_they_are() {
     assert_verdicts(
-        r#"[{path: spec.q, treatAs: quantity}, {path: spec.d, treatAs: duration}, {path: spec.j, treatAs: json},
+        r#"[{path: spec.q, treatAs: quantity},
+          {path: spec.d, treatAs: duration},
+          {path: spec.j, treatAs: json},
             {path: 'spec.l[*]', treatAs: delimited, separator: ",", prefix: "--a="},
             {path: 'spec.l[*]', treatAs: delimited, separator: ";", prefix: "--b="}]"#,
         "spec",
@@ -49,7 +53,9 @@ fn spellings_are_read_by_their_rule_or_else_as_they_are() {
 #[test]
 fn volatile_covers_changes_but_not_comings_and_goings() {
     assert_verdicts(
-        r#"[{path: spec.v, treatAs: volatile}, {path: spec.w, treatAs: volatile, tolerance: 5%}, {path: spec.m, treatAs: volatile, mask: 'try \d+'}]"#,
+        r#"[{path: spec.v, treatAs: volatile},
+          {path: spec.w, treatAs: volatile, tolerance: 5%},
+          {path: spec.m, treatAs: volatile, mask: 'try \d+'}]"#,
         "spec",
         r#"
         {v: 1}                         | {v: two}                       | volatile
