@@ -85,7 +85,7 @@ impl Change {
 
     /// Looks at a significant difference for signs of churn and of progress.
     fn examine(&mut self, difference: Difference<'_>, objects: Objects<'_>) {
-        // A limit in the catalog or a policy was chosen for this field. One in the defaults was not.
+        // A limit in the catalog or a policy was chosen for this field, unlike a default.
         self.is_known_to_matter = difference.rule().is_some_and(|rule| {
             matches!(rule.treatment, Treatment::Significant | Treatment::Ordered)
                 || rule.source().tier > Tier::Default

@@ -1,4 +1,4 @@
-//! What one object's writes add up to. Everything here has a bound, so memory does not grow with time.
+//! What one object's writes add up to. All of it is bounded, however long the watch lasts.
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
@@ -324,8 +324,9 @@ mod tests {
     fn a_held_time_falls_due_by_the_age_of_what_is_stored() {
         let revision = |n: i64| {
             let time = jiff::Timestamp::from_second(1_800_000_000 + 40 * n).unwrap();
-            let (metadata, status) = (json!({"name": "a"}), json!({"lastChecked": time}));
-            let object = json!({"apiVersion": "a.b/v1", "kind": "A", "metadata": metadata, "status": status});
+            let mut object = json!({"apiVersion": "a.b/v1", "kind": "A"});
+            object["metadata"]["name"] = "a".into();
+            object["status"]["lastChecked"] = json!(time);
             Revision::new(&object).unwrap()
         };
         let (rulebook, mut history) = (Rulebook::builtin(), History::new(revision(0)));

@@ -94,10 +94,10 @@ impl Observations {
         write
     }
 
-    /// Takes the last revision of a deleted object, and gives up its history.
-    pub fn deleted(&mut self, last: &Revision, now: Duration) -> Option<History> {
+    /// Takes the last revision of a deleted object.
+    pub fn deleted(&mut self, last: &Revision, now: Duration) {
         self.recreations.deleted(last, now);
-        self.remove(&last.id)
+        self.remove(&last.id);
     }
 
     /// Forgets an object.

@@ -75,7 +75,7 @@ pub struct Revision {
     pub exemption: Option<Exemption>,
     /// It has no `managedFields`, perhaps only because kubectl left them out.
     pub may_hide_managers: bool,
-    /// Compact JSON, a fraction of the size of a tree of values. Empty in an [outline](Self::outline).
+    /// Compact JSON, a fraction of the size of a tree of values. It is empty in an outline.
     pub text: Box<str>,
 }
 

@@ -107,7 +107,7 @@ pub(super) fn clock(old: Node<'_>, new: Node<'_>, rules: &KindRules<'_>) -> Time
     times.max().unwrap_or(Timestamp::UNIX_EPOCH)
 }
 
-/// The judge takes a value with no owner to be due, but here kubectl may only have hidden the owner.
+/// The judge takes a value with no owner to be due, but kubectl may only have hidden the owner.
 fn class_of(difference: Difference<'_>, old: &Revision) -> Class {
     let is_time = |value: Option<Node<'_>>| value.and_then(Node::as_timestamp).is_some();
     let tells_its_age = is_time(difference.stored()) && is_time(difference.sent());

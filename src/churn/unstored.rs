@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::wording::tenths;
+use super::wording::in_tenths;
 
 /// Fewer than this, or a smaller share, can be events that had not arrived yet.
 const MIN_UNSTORED: u64 = 10;
@@ -39,6 +39,7 @@ pub struct Unstored {
     pub unstored: u64,
     /// Those that were refused, mostly for a conflict.
     pub failed: u64,
+    #[serde(serialize_with = "in_tenths")]
     pub unstored_per_minute: f64,
     /// Whether this counts as a finding.
     pub heavy: bool,
@@ -50,12 +51,12 @@ impl Unstored {
         let unstored = requests.all.saturating_sub(events);
         let per_minute = unstored as f64 * 60.0 / period.as_secs_f64().max(1.0);
         let stands_out = unstored >= MIN_UNSTORED.max(requests.all * MIN_UNSTORED_PERCENT / 100);
-        stands_out.then(|| Self {
+        stands_out.then_some(Self {
             kind,
             requests: requests.all,
             unstored,
             failed: requests.failed,
-            unstored_per_minute: tenths(per_minute),
+            unstored_per_minute: per_minute,
             // A rollout has conflicts too, but most of its requests are stored.
             heavy: per_minute >= HEAVY_PER_MINUTE && unstored > events,
         })

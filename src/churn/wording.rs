@@ -1,6 +1,8 @@
-//! Small pieces of the sentences in findings and suggestions.
+//! How findings and suggestions write names and numbers.
 
 use std::fmt::Display;
+
+use serde::Serializer;
 
 use crate::text::printable;
 
@@ -27,7 +29,7 @@ pub fn first_and_more(first: &str, total: usize) -> String {
     }
 }
 
-/// A rate or a duration, as precise as a report needs it.
-pub fn tenths(number: f64) -> f64 {
-    (number * 10.0).round() / 10.0
+/// Writes a rate or a duration as precisely as a report needs it.
+pub fn in_tenths<S: Serializer>(number: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64((number * 10.0).round() / 10.0)
 }

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::conventions::{Format, exit_status};
 use super::input::{self, Event};
 use super::rule_sources::RuleSources;
-use super::{Format, exit_status};
 use crate::churn::revision::{ObjectId, Revision};
 use crate::cli::terminal::{GREEN, PLAIN, RED, json_line, note, pad, paint, print};
 use crate::rules::{Rulebook, Stamping};

@@ -22,7 +22,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
 
-use self::conventions::{Format, TROUBLE, exit_status};
+use self::conventions::TROUBLE;
 use crate::client::one_line;
 
 /// Without a CPU limit a pod sees every core of its node, and each thread costs memory.

@@ -10,8 +10,8 @@ use crate::churn::field::Subject;
 use crate::churn::symptom::Symptom;
 use crate::rules::Rule;
 
-/// A loop is hot if it has this many writes, at more than this rate. A timer that ticks every second
-/// is slower, and is more likely to report something real.
+/// A loop is hot if it has this many writes, at more than this rate. A timer that ticks every
+/// second is slower, and is more likely to report something real.
 const HOT_LOOP_WRITES: usize = 10;
 const HOT_LOOP_WRITES_PER_SECOND: f64 = 1.2;
 /// On one object at least, so that one change to each of many objects is not a loop.

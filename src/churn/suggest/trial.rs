@@ -62,7 +62,8 @@ impl<'w> Trial<'w> {
         None
     }
 
-    /// The shortest limit that is well above the loop's cycle, and that holds most of what any holds.
+    /// The shortest limit that is well above the loop's cycle, and holds at least half as many
+    /// writes as a longer one.
     fn choose_staleness(
         &self,
         candidates: &[Candidate<'_>],

@@ -63,8 +63,8 @@ impl Write<'_> {
                 ));
             }
             None if self.old.may_hide_managers || self.new.may_hide_managers => {
-                "Only resourceVersion moved. kubectl hides managedFields, where the change probably \
-                 is: add --show-managed-fields to see the manager."
+                "Only resourceVersion moved. kubectl hides managedFields, where the change \
+                 probably is: add --show-managed-fields to see the manager."
             }
             None => "Only resourceVersion and at most managedFields moved.",
         };

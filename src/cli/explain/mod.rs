@@ -13,9 +13,9 @@ use anyhow::{Result, bail};
 use tokio::sync::mpsc;
 
 use self::session::{Options, Session};
+use super::conventions::{Format, exit_status};
 use super::input::{self, Event, is_standard_input};
 use super::rule_sources::RuleSources;
-use super::{Format, exit_status};
 use crate::churn::revision::{ObjectId, Revision};
 
 /// Ctrl-C also ends the program that feeds us, and this leaves time for its last document.

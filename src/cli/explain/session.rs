@@ -11,7 +11,7 @@ use crate::churn::history::{History, Recorded};
 use crate::churn::observations::{Keep, Observations, Observed};
 use crate::churn::revision::{ObjectId, Revision};
 use crate::churn::suggest::suggest;
-use crate::cli::Format;
+use crate::cli::conventions::Format;
 use crate::cli::input::Event;
 use crate::cli::rule_sources::in_force;
 use crate::cli::terminal::{Stream, json_line, note, print};

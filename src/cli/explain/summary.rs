@@ -21,10 +21,10 @@ pub struct Summary<'a> {
 
 impl Summary<'_> {
     pub fn json(&self) -> Value {
-        let fights = self.fights();
-        let fights = fights.map(
-            |(object, fight)| json!({"object": object, "path": fight.path, "managers": fight.managers}),
-        );
+        let fights = self.fights().map(|(object, fight)| {
+            let Fight { path, managers, .. } = fight;
+            json!({"object": object, "path": path, "managers": managers})
+        });
         json!({
             "type": "summary",
             "verdicts": self.verdicts,

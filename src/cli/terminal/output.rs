@@ -55,7 +55,7 @@ pub fn note(text: &str) {
 }
 
 /// The terminal's width. Output that does not go to a terminal is never wrapped or truncated.
-pub fn width_of(stream: impl IsTerminal) -> usize {
+fn width_of(stream: impl IsTerminal) -> usize {
     match terminal_size::terminal_size() {
         Some((width, _)) if stream.is_terminal() => usize::from(width.0).max(MIN_WIDTH),
         _ => usize::MAX,

@@ -3,11 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-
-use crate::cli::Format;
+use crate::cli::conventions::{Format, namespace_name, positive_duration};
 use crate::client::Connection;
-use crate::value::parse_duration;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,7 +12,7 @@ pub struct Args {
     #[arg(value_name = "KIND[/NAME]", value_delimiter = ',')]
     pub(super) kinds: Vec<String>,
     /// The namespace [default: the context's]
-    #[arg(short, long)]
+    #[arg(short, long, value_parser = namespace_name)]
     pub(super) namespace: Option<String>,
     /// Watch every namespace and cluster-scoped kinds, and count the writes that store nothing
     #[arg(short = 'A', long)]
@@ -25,7 +22,7 @@ pub struct Args {
     pub(super) selector: Option<String>,
     /// Report after this long, such as 30s or 5m [default: until Ctrl-C with a live table,
     /// otherwise 30s]
-    #[arg(long = "for", value_name = "DURATION", value_parser = duration)]
+    #[arg(long = "for", value_name = "DURATION", value_parser = positive_duration)]
     pub(super) duration: Option<Duration>,
     /// Print a WritePolicy for churn that no rule covers; the table goes to standard error
     #[arg(long)]
@@ -38,10 +35,4 @@ pub struct Args {
     pub(super) policies: Vec<PathBuf>,
     #[command(flatten)]
     pub(super) connection: Connection,
-}
-
-fn duration(text: &str) -> Result<Duration> {
-    parse_duration(text)
-        .filter(|duration| !duration.is_zero())
-        .context("expected a duration such as 30s or 5m")
 }

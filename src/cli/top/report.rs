@@ -15,7 +15,7 @@ use crate::churn::observations::Observations;
 use crate::churn::revision::ObjectId;
 use crate::churn::suggest::{Suggestion, opt_in_advice, remark_on_fight, remark_on_loop};
 use crate::churn::unstored::Unstored;
-use crate::churn::wording::{count, tenths};
+use crate::churn::wording::{count, in_tenths};
 
 /// What a watch has to show.
 pub struct Seen<'w> {
@@ -32,6 +32,7 @@ pub struct Seen<'w> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report<'w> {
+    #[serde(serialize_with = "in_tenths")]
     pub seconds: f64,
     watched_kinds: usize,
     pub watched_objects: usize,
@@ -73,7 +74,7 @@ impl<'w> Report<'w> {
             ));
         }
         Self {
-            seconds: tenths(now.as_secs_f64()),
+            seconds: now.as_secs_f64(),
             watched_kinds: seen.kinds,
             watched_objects: observations.histories().len(),
             writes: observations

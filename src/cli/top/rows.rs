@@ -11,7 +11,7 @@ use crate::churn::history::Manager;
 use crate::churn::recreation::Rounds;
 use crate::churn::revision::ObjectId;
 use crate::churn::totals::Total;
-use crate::churn::wording::tenths;
+use crate::churn::wording::in_tenths;
 
 /// What one manager wrote to one kind.
 #[derive(Serialize)]
@@ -19,6 +19,7 @@ use crate::churn::wording::tenths;
 pub struct KindTotal<'w> {
     #[serde(flatten)]
     pub total: &'w Total,
+    #[serde(serialize_with = "in_tenths")]
     pub writes_per_minute: f64,
 }
 
@@ -26,7 +27,7 @@ impl<'w> KindTotal<'w> {
     pub fn of(total: &'w Total, now: Duration) -> Self {
         Self {
             total,
-            writes_per_minute: tenths(total.per_minute(now)),
+            writes_per_minute: total.per_minute(now),
         }
     }
 }
@@ -38,6 +39,7 @@ pub struct Row<'w> {
     pub object: &'w ObjectId,
     pub state: State,
     writes: u64,
+    #[serde(serialize_with = "in_tenths")]
     writes_per_minute: f64,
     held: u64,
     held_on_evidence: u64,
@@ -71,7 +73,7 @@ impl<'w> Row<'w> {
             object: &assessment.history.latest.id,
             state: assessment.state,
             writes: writes.count,
-            writes_per_minute: tenths(assessment.writes_per_minute),
+            writes_per_minute: assessment.writes_per_minute,
             held: writes.held,
             held_on_evidence: writes.held_on_evidence,
             managers: &writes.managers,
@@ -93,6 +95,7 @@ pub struct Group<'w> {
     pub objects: usize,
     pub namespaces: BTreeSet<&'w str>,
     pub writes: u64,
+    #[serde(serialize_with = "in_tenths")]
     pub writes_per_minute: f64,
     pub held: u64,
     /// How to opt the kind in, if a label on a namespace cannot do it.
@@ -119,7 +122,7 @@ impl<'w> Group<'w> {
             self.namespaces.insert(&row.object.namespace);
         }
         self.writes += row.writes;
-        self.writes_per_minute = tenths(self.writes_per_minute + row.writes_per_minute);
+        self.writes_per_minute += row.assessment.writes_per_minute;
         self.held += row.held;
     }
 }
@@ -130,6 +133,7 @@ impl<'w> Group<'w> {
 pub struct Recreated<'w> {
     pub object: &'w ObjectId,
     pub times: u64,
+    #[serde(serialize_with = "in_tenths")]
     pub times_per_minute: f64,
     /// Who created it last.
     pub manager: Option<&'w str>,
@@ -140,7 +144,7 @@ impl<'w> Recreated<'w> {
         Self {
             object,
             times: rounds.count,
-            times_per_minute: tenths(rounds.per_minute(now)),
+            times_per_minute: rounds.per_minute(now),
             manager: rounds.manager.as_deref(),
         }
     }

@@ -47,7 +47,7 @@ impl Screen {
                 break;
             }
         }
-        // Without colours the cursor must still move, so the stream cannot be left to strip all escapes.
+        // Without colours the cursor must still move, so only the frame loses its escapes.
         if AutoStream::choice(&io::stdout()) == ColorChoice::Never {
             frame = anstream::adapter::strip_str(&frame).to_string();
         }

@@ -240,7 +240,8 @@ fn advice(report: &Report<'_>, layout: Layout) -> String {
     }
     for alike in recreated_alike(report) {
         lines.push(format!(
-            "{}: deleted and created over and over. No rule can stop this: fix whatever deletes it.",
+            "{}: deleted and created over and over. No rule can stop this: fix whatever \
+             deletes it.",
             first_and_more(&alike[0].object.short(), alike.len())
         ));
     }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use kube::Client;
 use kube::api::{Api, DynamicObject, ListParams};
 use kube::runtime::watcher::Config;
 
 use super::args::Args;
+use crate::cli::namespace::{Namespace, named_kinds};
 use crate::client::{KnownKind, answer};
 use crate::names::{is_reviewed_on_request, never_reviewed};
 
@@ -40,7 +41,7 @@ pub async fn resolve(client: &Client, args: &Args) -> Result<Targets> {
         .unwrap_or(client.default_namespace());
     let namespace = Some(namespace).filter(|_| !args.all_namespaces);
     if let Some(namespace) = namespace {
-        _ = namespace;
+        Namespace::read(client, namespace).await?;
     }
     let target = |kind: KnownKind, name: Option<&str>| Target {
         api: kind.api(client, namespace),
@@ -90,10 +91,9 @@ fn named<'a>(
             Some((typed, name)) => (typed, Some(name)),
             None => (argument.as_str(), None),
         };
-        let kind = KnownKind::find(typed, served)?.with_context(|| {
-            format!("the cluster has no kind {typed:?}; `kubectl api-resources` lists them")
-        })?;
-        named.insert((kind.name(), name), kind);
+        for kind in named_kinds(&[typed.into()], served)? {
+            named.insert((kind.name(), name), kind);
+        }
     }
     let mut distinct = Vec::new();
     for ((kind_name, name), kind) in &named {

@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use futures::stream::{AbortHandle, BoxStream, SelectAll, StreamExt, abortable};
-use kube::api::{ApiResource, DynamicObject, TypeMeta};
+use kube::api::{ApiResource, DynamicObject};
 use kube::runtime::watcher::Event;
 
 use super::report::Seen;
 use super::targets::{MAX_PODS_OR_NODES, Targets};
 use crate::churn::observations::{Keep, Observations, Observed};
 use crate::churn::revision::{ObjectId, Revision};
+use crate::cli::namespace::to_json;
 use crate::cli::terminal::count;
 use crate::client::{self, Failure, KnownKind};
 use crate::names::with_group;
@@ -37,7 +38,7 @@ enum Phase {
 
 /// The state of one target's watch.
 struct Feed {
-    resource: ApiResource,
+    kind: KnownKind,
     name: Option<String>,
     phase: Phase,
     /// During a list, the objects that it has not mentioned yet.
@@ -94,7 +95,7 @@ impl<'r> Watch<'r> {
             let (events, abort) = abortable(client::watch(target.api, target.config));
             news.push(events.map(move |event| News { feed, event }).boxed());
             feeds.push(Feed {
-                resource: target.kind.resource,
+                kind: target.kind,
                 name: target.name,
                 phase: Phase::Listing,
                 unlisted: BTreeSet::new(),
@@ -135,7 +136,7 @@ impl<'r> Watch<'r> {
     pub fn events(&self) -> impl Iterator<Item = (&ApiResource, u64)> {
         let feeds = self.in_phase(Phase::Watching);
         let whole = feeds.filter(|feed| feed.name.is_none() && !feed.has_failed);
-        whole.map(|feed| (&feed.resource, feed.events))
+        whole.map(|feed| (&feed.kind.resource, feed.events))
     }
 
     pub fn seen(&self) -> Seen<'_> {
@@ -147,7 +148,7 @@ impl<'r> Watch<'r> {
                 .map(|started| started.elapsed())
                 .unwrap_or_default(),
             kinds: self.in_phase(Phase::Watching).count(),
-            resources: self.feeds.iter().map(|feed| &feed.resource).collect(),
+            resources: self.feeds.iter().map(|feed| &feed.kind.resource).collect(),
             forbidden: self.names_in(Phase::Forbidden),
             skipped: skipped.map(|kind| name_of(&kind.resource)).collect(),
             notes: self.notes(),
@@ -160,7 +161,7 @@ impl<'r> Watch<'r> {
 
     fn names_in(&self, phase: Phase) -> BTreeSet<String> {
         self.in_phase(phase)
-            .map(|feed| name_of(&feed.resource))
+            .map(|feed| name_of(&feed.kind.resource))
             .collect()
     }
 
@@ -199,28 +200,38 @@ impl<'r> Watch<'r> {
     }
 
     fn take(&mut self, news: News) -> Result<()> {
+        let event = match news.event {
+            Ok(event) => event,
+            Err(failure) => return self.fail(news.feed, &failure),
+        };
         let now = self.started.map(|started| started.elapsed());
         let (feed, observations) = (&mut self.feeds[news.feed], &mut self.observations);
-        match (news.event, now) {
-            (Err(failure), _) => return self.fail(news.feed, &failure),
-            (Ok(Event::Init), _) => feed.unlisted = feed.objects_in(observations),
-            (Ok(Event::InitDone), _) => {
+        let revision = match &event {
+            Event::Init | Event::InitDone => None,
+            // An aggregated API can serve objects that have no name. They cannot be followed.
+            Event::InitApply(object) | Event::Apply(object) | Event::Delete(object) => {
+                Revision::new(&to_json(object, &feed.kind)).ok()
+            }
+        };
+        match (event, revision, now) {
+            (Event::Init, ..) => feed.unlisted = feed.objects_in(observations),
+            (Event::InitDone, ..) => {
                 feed.forget_unlisted(observations);
                 feed.phase = Phase::Watching;
             }
-            (Ok(Event::InitApply(object)), _) | (Ok(Event::Apply(object)), None) => {
-                let revision = feed.revision_of(object)?;
+            (_, None, _) => {}
+            (Event::Apply(_), Some(revision), Some(now)) => {
+                let observed = observations.observe(revision, self.rulebook, now);
+                feed.events += u64::from(matches!(observed, Observed::Write(_)));
+            }
+            (Event::InitApply(_) | Event::Apply(_), Some(revision), _) => {
                 feed.unlisted.remove(&revision.id);
                 observations.listed(revision);
             }
-            (Ok(Event::Apply(object)), Some(now)) => {
-                let observed = observations.observe(feed.revision_of(object)?, self.rulebook, now);
-                feed.events += u64::from(matches!(observed, Observed::Write(_)));
-            }
-            (Ok(Event::Delete(object)), now) => {
+            (Event::Delete(_), Some(last), now) => {
                 // An update that removes the last finalizer shows only as a deletion.
                 feed.events += u64::from(now.is_some());
-                observations.deleted(&feed.revision_of(object)?, now.unwrap_or_default());
+                observations.deleted(&last, now.unwrap_or_default());
             }
         }
         Ok(())
@@ -230,7 +241,7 @@ impl<'r> Watch<'r> {
         // An API server that has just restarted refuses everyone for a moment.
         let is_final = self.started.is_none() || !self.has_failed();
         let feed = &mut self.feeds[feed];
-        let cause = format!("{}: {failure}", name_of(&feed.resource));
+        let cause = format!("{}: {failure}", name_of(&feed.kind.resource));
         match failure.code() {
             Some(400) if self.started.is_none() => bail!("cannot watch {cause}"),
             Some(403) if is_final => feed.give_up(Phase::Forbidden, &mut self.observations),
@@ -246,19 +257,10 @@ impl<'r> Watch<'r> {
 }
 
 impl Feed {
-    fn revision_of(&self, mut object: DynamicObject) -> Result<Revision> {
-        // A list's items come without these, and a watch's with them.
-        object.types = Some(TypeMeta {
-            api_version: self.resource.api_version.clone(),
-            kind: self.resource.kind.clone(),
-        });
-        Revision::new(&serde_json::to_value(object)?)
-    }
-
     fn objects_in(&self, observations: &Observations) -> BTreeSet<ObjectId> {
         let is_ours = |id: &&ObjectId| {
-            id.kind == self.resource.kind
-                && id.api_version == self.resource.api_version
+            id.kind == self.kind.resource.kind
+                && id.api_version == self.kind.resource.api_version
                 && self.name.as_ref().is_none_or(|name| *name == id.name)
         };
         let all = observations.histories().map(|history| &history.latest.id);

@@ -119,7 +119,10 @@ fn stage(stage: &str) -> Action {
 
 fn condition(kind: &str, status: &str, reason: &str) -> Value {
     let (message, now) = (format!("It is {reason}"), Timestamp::now());
-    json!({"type": kind, "status": status, "reason": reason, "message": message, "lastTransitionTime": now})
+    json!({
+        "type": kind, "status": status, "reason": reason,
+        "message": message, "lastTransitionTime": now,
+    })
 }
 
 fn conditions(all: &[Value]) -> Action {

@@ -47,14 +47,18 @@ async fn shows_each_difference_with_its_kind_and_rule() {
         (Some(1), vec!["volatile".into()])
     );
     let expected = json!({
-        "path": "spec.size", "class": "volatile", "rule": "policy/mine", "change": "changed", "old": 1, "new": 2,
+        "path": "spec.size", "class": "volatile", "rule": "policy/mine",
+        "change": "changed", "old": 1, "new": 2,
     });
     assert_eq!(json_lines(&held)[0]["differences"][0], expected);
 }
 
 #[tokio::test]
 async fn goes_by_the_revisions_own_clock() {
-    let managed = |second| json!({"managedFields": [{"manager": "m", "time": time(second), "fieldsV1": {"f:status": {}}}]});
+    let managed = |second| {
+        let entry = json!({"manager": "m", "time": time(second), "fieldsV1": {"f:status": {}}});
+        json!({"managedFields": [entry]})
+    };
     let heartbeat =
         |second| json!({"status": {"lastChecked": time(second), "expires": time(9_000_000)}});
     let zones = |zones| json!({"status": {"zones": zones}});
@@ -96,8 +100,9 @@ async fn follows_interleaved_objects_through_lists_and_watch_events() {
         object
     };
     let event = |action: &str, object: Value| json!({"type": action, "object": object});
+    let listed = [named("a", "1", 1, 1), named("b", "2", 2, 5)];
     let stream = [
-        json!({"apiVersion": "v1", "kind": "List", "items": [named("a", "1", 1, 1), named("b", "2", 2, 5)]}),
+        json!({"apiVersion": "v1", "kind": "List", "items": listed}),
         event("MODIFIED", named("a", "1", 3, 2)),
         event("BOOKMARK", json!({"metadata": {"resourceVersion": "3"}})),
         event(
@@ -125,9 +130,10 @@ async fn objects_cannot_drive_the_terminal_and_secrets_stay_secret() {
     let hostile = |n: usize| {
         let text = format!("\u{1b}[2J\u{9b}\u{202e}\nforged{n}");
         let entry = json!({"manager": text, "fieldsV1": {"f:spec": {}}});
+        let spec = json!({"k\u{9b}\n": text, "l": [{"name": text}]});
         widget(
             n,
-            json!({"metadata": {"managedFields": [entry]}, "spec": {"k\u{9b}\n": text, "l": [{"name": text}]}}),
+            json!({"metadata": {"managedFields": [entry]}, "spec": spec}),
         )
     };
     let secret = |n: usize| {

@@ -7,8 +7,9 @@ use crate::support::{Output, Scratch, fixpoint, run};
 
 fn revision(n: usize) -> String {
     format!(
-        "apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: web\n  resourceVersion: \"{n}\"\nspec:\n  \
-         motto: |\n    grüß\n    --- Gott\nstatus:\n  lastChecked: 2026-03-01T10:00:0{n}Z\n  ready: 12\n"
+        "apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: web\n  \
+         resourceVersion: \"{n}\"\nspec:\n  motto: |\n    grüß\n    --- Gott\n\
+         status:\n  lastChecked: 2026-03-01T10:00:0{n}Z\n  ready: 12\n"
     )
 }
 

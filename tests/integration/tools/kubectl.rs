@@ -42,7 +42,8 @@ async fn explain_reads_every_form_of_a_watch() {
         .await;
     };
     until_all_show("red").await;
-    // Within one second, and with a field each to keep, the times in managedFields do not say who wrote.
+    // Within one second, and with a field each to keep, the times in managedFields do not say who
+    // wrote.
     maps.manager("beta")
         .merge("web", json!({"data": {"color": "blue", "shape": "round"}}))
         .await
@@ -90,8 +91,10 @@ async fn hash_reads_yaml_as_kubectl_does_and_agrees_with_the_webhook() {
         &namespace,
     );
     let manifest = "apiVersion: example.com/v1\nkind: Hashed\nmetadata: {name: web}\nspec:
-  at: 2026-03-01T10:00:00+02:00\n  day: 2026-03-01\n  clock: 10:30\n  big: 9007199254740993\n  least: -9223372036854775808
-  flags: [yes, No, on, OFF, y, n, True, 'yes']\n  numbers: [0644, 0o17, 0x1F, 1_000, 1e3, 1.50, .5, +1, 08, 1.2.3]
+  at: 2026-03-01T10:00:00+02:00\n  day: 2026-03-01\n  clock: 10:30
+  big: 9007199254740993\n  least: -9223372036854775808
+  flags: [yes, No, on, OFF, y, n, True, 'yes']
+  numbers: [0644, 0o17, 0x1F, 1_000, 1e3, 1.50, .5, +1, 08, 1.2.3]
   base: &base {a: 1}\n  merged: {<<: *base, b: 2}\n  folded: >-\n    a\n    b\n";
     cluster
         .kubectl_with_input(&["create", "-n", &namespace, "-f", "-"], manifest)
@@ -183,7 +186,8 @@ async fn it_runs_as_a_kubectl_plugin() {
 #[tokio::test]
 async fn bash_completes_commands_and_flags() {
     let script = run(fixpoint(&["completions", "bash"]), "").await.ok();
-    let trial = r#"COMP_WORDS=(fixpoint top --su); COMP_CWORD=2; _fixpoint fixpoint --su top; echo "${COMPREPLY[@]}""#;
+    let trial = r#"COMP_WORDS=(fixpoint top --su); COMP_CWORD=2
+        _fixpoint fixpoint --su top; echo "${COMPREPLY[@]}""#;
     assert_eq!(
         run(Command::new("bash"), &format!("{script}\n{trial}\n"))
             .await

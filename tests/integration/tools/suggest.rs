@@ -48,7 +48,8 @@ async fn suggested_rules(stream: Vec<Value>) -> Value {
 
 #[tokio::test]
 async fn each_kind_of_churn_gets_a_rule_that_holds_it() {
-    let volatile = |option: &str, value: &str| json!({"treatAs": "volatile", "maxStaleness": "1m", option: value});
+    let volatile =
+        |key: &str, value| json!({"treatAs": "volatile", "maxStaleness": "1m", key: value});
     let quantities = || each(&["1Gi", "1024Mi", "1073741824"]);
     let cases = [
         ("status>polledAt", times(), volatile("only", "timestamps")),
@@ -190,8 +191,9 @@ async fn no_suggestion_outranks_a_rule_for_a_place_that_has_not_moved() {
         "status.checks[*].at"
     );
     let files = Scratch::new();
-    let policy = r#"{apiVersion: fixpoint.dev/v1alpha1, kind: WritePolicy, metadata: {name: a}, spec: {
-        match: [{group: "*", kind: "*"}], rules: [{path: 'status.checks[?(@.type=="B")]', treatAs: significant}]}}"#;
+    let policy = r#"{apiVersion: fixpoint.dev/v1alpha1, kind: WritePolicy, metadata: {name: a},
+        spec: {match: [{group: "*", kind: "*"}],
+        rules: [{path: 'status.checks[?(@.type=="B")]', treatAs: significant}]}}"#;
     let output = on_stream(
         &[
             "explain",

@@ -4,10 +4,11 @@ use super::running::{Top, Writers};
 use super::time;
 use crate::support::{self, Cluster, Kind, Plane, Serve, Status, eventually, fixpoint, run};
 
-/// Changes the image and, standing in for the kubelet, makes pods ready until the rollout is complete.
+/// Changes the image, and stands in for the kubelet until the rollout is complete.
 async fn roll_out(cluster: &Cluster, namespace: &str, image: &str) {
     let labels = json!({"app": "web"});
-    let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "web", "image": image}]}});
+    let containers = json!([{"name": "web", "image": image}]);
+    let template = json!({"metadata": {"labels": labels}, "spec": {"containers": containers}});
     let spec = json!({"replicas": 6, "selector": {"matchLabels": labels}, "template": template});
     let deployments = cluster
         .objects(&Kind::deployment(), namespace)
@@ -19,13 +20,16 @@ async fn roll_out(cluster: &Cluster, namespace: &str, image: &str) {
         .clone();
     let pods = cluster.objects(&Kind::new("v1", "Pod", "pods"), namespace);
     eventually("the rollout is complete", async || {
-        if let Some(pod) = pods.list().await.iter().find(|pod| pod["status"]["phase"] != "Running") {
-            let ready = json!({"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}});
-            _ = pods.status().merge(pod["metadata"]["name"].as_str().unwrap(), ready).await;
+        let all = pods.list().await;
+        if let Some(pod) = all.iter().find(|pod| pod["status"]["phase"] != "Running") {
+            let conditions = json!([{"type": "Ready", "status": "True"}]);
+            let ready = json!({"status": {"phase": "Running", "conditions": conditions}});
+            let name = pod["metadata"]["name"].as_str().unwrap();
+            _ = pods.status().merge(name, ready).await;
         }
         let status = &deployments.get("web").await.ok()["status"];
-        status["observedGeneration"] == generation
-            && ["replicas", "updatedReplicas", "availableReplicas"].iter().all(|count| status[count] == 6)
+        let counts = ["replicas", "updatedReplicas", "availableReplicas"];
+        status["observedGeneration"] == generation && counts.iter().all(|count| status[count] == 6)
     })
     .await;
 }
@@ -237,15 +241,8 @@ async fn lists_forbidden_kinds_once_and_watches_the_rest() {
         "create configmap other",
         "label configmap chosen app=web",
     ] {
-        cluster
-            .kubectl(
-                &command
-                    .split(' ')
-                    .chain(["-n", &namespace])
-                    .collect::<Vec<_>>(),
-            )
-            .await
-            .ok();
+        let args = Vec::from_iter(command.split(' ').chain(["-n", &namespace]));
+        cluster.kubectl(&args).await.ok();
     }
     let kubeconfig = cluster
         .service_account_kubeconfig(&namespace, "tenant")
