@@ -1,13 +1,18 @@
-//! The examples in the manual do what it says.
+//! The examples in the manual do what it says, and its links lead somewhere.
 
 use super::*;
 use crate::support::repository;
 
-fn pages() -> Vec<String> {
+fn paths() -> Vec<std::path::PathBuf> {
     let docs = std::fs::read_dir(repository("docs"))
         .unwrap()
         .map(|entry| entry.unwrap().path());
-    docs.chain([repository("README.md")])
+    docs.chain([repository("README.md")]).collect()
+}
+
+fn pages() -> Vec<String> {
+    paths()
+        .into_iter()
         .map(|path| std::fs::read_to_string(path).unwrap())
         .collect()
 }
@@ -60,4 +65,35 @@ fn every_example_in_the_policy_reference_has_its_verdict() {
             &format!("{{x: {stored}}} | {{x: {sent}}} | {verdict}"),
         );
     }
+}
+
+/// The fragment that GitHub gives a heading.
+fn anchor_of(heading: &str) -> String {
+    let title = heading.trim_start_matches('#').trim().to_lowercase();
+    let kept = title.replace(|c: char| !c.is_alphanumeric() && c != ' ' && c != '-', "");
+    kept.replace(' ', "-")
+}
+
+#[test]
+fn every_link_in_the_manual_leads_somewhere() {
+    let mut links = 0;
+    for page in paths() {
+        let text = std::fs::read_to_string(&page).unwrap();
+        let targets = text.split("](").skip(1);
+        let targets = targets.map(|rest| rest.split_once(')').unwrap().0);
+        for target in targets.filter(|target| !target.starts_with("https://")) {
+            links += 1;
+            let (file, anchor) = target.split_once('#').unwrap_or((target, ""));
+            let linked = match file {
+                "" => page.clone(),
+                file => page.with_file_name(file),
+            };
+            let linked = std::fs::read_to_string(linked)
+                .unwrap_or_else(|error| panic!("{target} in {page:?}: {error}"));
+            let mut headings = linked.lines().filter(|line| line.starts_with('#'));
+            let is_found = anchor.is_empty() || headings.any(|it| anchor_of(it) == anchor);
+            assert!(is_found, "{target} in {page:?} names no heading");
+        }
+    }
+    assert!(links >= 20);
 }
