@@ -1,6 +1,9 @@
 //! The same random writes, played in a plain and in a `nullify` namespace with no policy, must
 //! agree in their HTTP statuses, their significant values and the owners of those values.
 //!
+//! One difference is allowed, and counted. A held update does not take a time from the applier
+//! that owns it, so a later apply can succeed where it fails in the plain namespace.
+//!
 //! `FIXPOINT_DIFFERENTIAL_STEPS=20000` plays more of them. A failure prints its seed and its
 //! shortest history, and `FIXPOINT_DIFFERENTIAL_SEED` starts from that seed.
 
@@ -32,7 +35,7 @@ async fn assert_agreement(subjects: &[Subject], usual_steps: u64) {
         let result = stage.play(&history).await;
         (history, result)
     };
-    let mut results = futures::stream::iter(seeds).map(play).buffered(2);
+    let mut results = futures::stream::iter(seeds).map(play).buffered(4);
 
     let mut tally = Tally::default();
     let mut failed = Vec::new();

@@ -1,6 +1,6 @@
 //! Plays a history in both namespaces, and compares them after each step.
 
-use std::ops::AddAssign;
+use std::ops::{AddAssign, ControlFlow};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use jiff::{SignedDuration, Timestamp};
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::history::{History, Method, Step, Target};
 use super::subjects::{BUSY, NOW, Subject};
-use super::view::{is_volatile, view};
+use super::view::{is_volatile, owners_of_times, view};
 use crate::support::{Cluster, Objects, Reply, eventually};
 use crate::writes::clusters::{apply_policy, cluster};
 use crate::writes::objects::{merged, version};
@@ -22,8 +22,8 @@ pub struct Tally {
     /// Stored in neither.
     pub unchanged: u64,
     pub refused: u64,
-    /// Applies that met a conflict only in the plain namespace, over a time that was held.
-    pub spared_a_conflict: u64,
+    /// Applies that failed only in the plain namespace, over a time that was held.
+    pub spared: u64,
 }
 
 impl AddAssign for Tally {
@@ -32,7 +32,7 @@ impl AddAssign for Tally {
         self.held += other.held;
         self.unchanged += other.unchanged;
         self.refused += other.refused;
-        self.spared_a_conflict += other.spared_a_conflict;
+        self.spared += other.spared;
     }
 }
 
@@ -94,7 +94,10 @@ impl Stage {
                 ..step.clone()
             };
             let played = play_step(&mut plain, &mut nullified, &step, &mut tally).await;
-            played.map_err(|what| Disagreement { step: index, what })?;
+            let next = played.map_err(|what| Disagreement { step: index, what })?;
+            if next.is_break() {
+                break;
+            }
         }
         Ok(tally)
     }
@@ -124,23 +127,32 @@ impl Stage {
 /// The first time of a history lies this many seconds back, so that none lies ahead.
 const STEPS_AGO: i64 = super::history::STEPS_IN_A_HISTORY as i64;
 
+/// Breaks off the history if the two objects have rightly come apart.
 async fn play_step(
     plain: &mut Side,
     nullified: &mut Side,
     step: &Step,
     tally: &mut Tally,
-) -> Result<(), String> {
+) -> Result<ControlFlow<()>, String> {
     let meant = with_sticky_field_kept(step, &plain.stored);
     let (mut expected, actual) = tokio::join!(plain.write(&meant), nullified.write(step));
-    // A write that was held took no field from its owner, who so meets no conflict over it.
-    if actual.is_ok() && is_conflict_over_times(&expected) {
-        tally.spared_a_conflict += 1;
-        let forced = Step {
-            method: Method::ForcedApply,
-            ..step.clone()
-        };
-        expected = plain.write(&forced).await;
+    // A write that was held took no time from its applier. Only in the plain namespace does that
+    // applier then meet a conflict, or leave a part of an item behind when it lets go.
+    if actual.is_ok() && owners_of_times(&plain.stored) != owners_of_times(&nullified.stored) {
+        if is_conflict_over_times(&expected) {
+            tally.spared += 1;
+            let forced = Step {
+                method: Method::ForcedApply,
+                ..step.clone()
+            };
+            expected = plain.write(&forced).await;
+        }
+        if expected.code == 422 && matches!(step.method, Method::Apply | Method::ForcedApply) {
+            tally.spared += 1;
+            return Ok(ControlFlow::Break(()));
+        }
     }
+
     if actual.code != expected.code {
         let [expected, actual] =
             [expected, actual].map(|it| format!("{} {}", it.code, it.message()));
@@ -148,7 +160,7 @@ async fn play_step(
     }
     if !actual.is_ok() {
         tally.refused += 1;
-        return Ok(());
+        return Ok(ControlFlow::Continue(()));
     }
 
     let is_stored_plainly = plain.take(step, expected).await;
@@ -173,9 +185,11 @@ async fn play_step(
         (true, true) => tally.stored += 1,
         (true, false) => tally.held += 1,
         (false, false) => tally.unchanged += 1,
+        // A write to the scale subresource is never reviewed, and may tidy `managedFields`.
+        (false, true) if step.target == Target::Scale => tally.stored += 1,
         (false, true) => return Err("the write is stored only in nullify".into()),
     }
-    Ok(())
+    Ok(ControlFlow::Continue(()))
 }
 
 /// The write that does in the plain namespace what `sticky` should make of this one.
@@ -215,7 +229,11 @@ impl Side {
         };
         let (name, content) = (self.name(), &step.content);
         let edited = merged(&self.stored, content);
-        let manifest = merged(&json!({"metadata": {"name": name}}), content);
+        let mut manifest = merged(&json!({"metadata": {"name": name}}), content);
+        // To apply an empty map makes a later applier conflict, unless the stamp is in that map.
+        if manifest["metadata"]["annotations"] == json!({}) {
+            manifest = merged(&manifest, &json!({"metadata": {"annotations": null}}));
+        }
         let at_version = |object: &Value, version: &str| {
             merged(object, &json!({"metadata": {"resourceVersion": version}}))
         };

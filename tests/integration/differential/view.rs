@@ -38,25 +38,47 @@ pub fn view(object: &Value) -> BTreeSet<String> {
     if object["kind"] == "Gadget" {
         lines.insert(format!("metadata.generation = {}", metadata["generation"]));
     }
-    // A write to the scale subresource can leave a manager two entries. The API server reads only
-    // the later one.
-    let mut entries = BTreeMap::new();
-    for entry in metadata["managedFields"].as_array().into_iter().flatten() {
-        let [manager, operation, version, subresource] =
-            ["manager", "operation", "apiVersion", "subresource"]
-                .map(|key| entry[key].as_str().unwrap_or_default());
-        let owner = format!("{manager} ({operation} {version} {subresource}) owns ");
-        entries.insert(owner, &entry["fieldsV1"]);
-    }
-    for (owner, fields) in entries {
-        add_fields(fields, &owner, &mut lines);
-    }
+    lines.extend(
+        ownership(object)
+            .into_iter()
+            .filter(|line| !is_left_out(line)),
+    );
     // Under `only: timestamps`, any other value is significant.
     if object["status"]["drawn"] == "never" {
         lines.insert(format!(
             "never drawn, for {:?}",
             owners(object, "/f:status/f:drawn")
         ));
+    }
+    lines
+}
+
+/// Who owns which time. A write that is held takes none from its owner.
+pub fn owners_of_times(object: &Value) -> BTreeSet<String> {
+    let mut lines = ownership(object);
+    lines.retain(|line| is_volatile(line));
+    lines
+}
+
+/// One line for each field of each manager.
+fn ownership(object: &Value) -> BTreeSet<String> {
+    // A write to the scale subresource can leave a manager two entries. The API server reads only
+    // the later one.
+    let mut entries = BTreeMap::new();
+    for entry in object["metadata"]["managedFields"]
+        .as_array()
+        .into_iter()
+        .flatten()
+    {
+        let [manager, operation, version, subresource] =
+            ["manager", "operation", "apiVersion", "subresource"]
+                .map(|key| entry[key].as_str().unwrap_or_default());
+        let owner = format!("{manager} ({operation} {version} {subresource}) owns ");
+        entries.insert(owner, &entry["fieldsV1"]);
+    }
+    let mut lines = BTreeSet::new();
+    for (owner, fields) in entries {
+        add_fields(fields, &owner, &mut lines);
     }
     lines
 }
@@ -82,7 +104,7 @@ fn add_values(value: &Value, path: &str, lines: &mut BTreeSet<String>) {
 fn add_fields(fields: &Value, path: &str, lines: &mut BTreeSet<String>) {
     let members = fields.as_object().expect("a set of fields");
     let is_owned = members.is_empty() || members.contains_key(".");
-    if is_owned && !is_left_out(path) && !is_container(path) {
+    if is_owned && !is_container(path) {
         lines.insert(path.into());
     }
     for (key, fields) in members.iter().filter(|(key, _)| *key != ".") {

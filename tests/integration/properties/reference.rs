@@ -7,8 +7,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use super::rules::{
-    CONDITION_DETAILS, Change, DURATIONS, GATES, Limit, QUANTITIES, TRANSIENT_VALUES, Treat, below,
-    step_to, treat,
+    Change, DURATIONS, GATES, Limit, QUANTITIES, TRANSIENT_VALUES, Treat, below, step_to, treat,
 };
 
 pub const NOW: Timestamp = Timestamp::constant(1_772_359_200, 0);
@@ -31,7 +30,7 @@ pub struct Reference<'a> {
     /// How many seconds ago the owner of the stored fields last wrote, if they have one.
     pub owner_age: Option<i64>,
     pub is_rejecting: bool,
-    /// How many seconds ago each time in `spec` or an annotation was.
+    /// How many seconds ago each stored time in `spec` or an annotation was.
     pub request_ages: &'a [i64],
 }
 
@@ -45,11 +44,11 @@ impl Reference<'_> {
             {
                 Class::Spelling
             }
-            (Treat::Volatile(Change::LastLooked, _), ..)
-                if self.answers_a_request(stored, sent) =>
-            {
-                Class::Due
-            }
+            (
+                Treat::Volatile(Change::LastLooked, _)
+                | Treat::Volatile(_, Limit::FiveSecondsByDefault),
+                ..,
+            ) if self.answers_a_request(stored, sent) => Class::Significant,
             (Treat::Volatile(change, limit), ..) if is_volatile(change, stored, sent, path) => {
                 self.held(limit, stored, sent)
             }
@@ -85,7 +84,9 @@ impl Reference<'_> {
             let is_lenient = path[0] == "status" && treatment != Treat::Significant;
             match (stored.get(key), sent.get(key)) {
                 (before, after) if before == after => Class::Identical,
-                _ if moves_in && CONDITION_DETAILS.contains(&&**key) => Class::Volatile,
+                (before, after) if moves_in && goes_with_status(key, [before, after]) => {
+                    Class::Volatile
+                }
                 _ if treatment == Treat::Transient && self.moves_in(stored, sent, key) => {
                     self.held(Limit::OneMinuteByDefault, &Value::Null, &Value::Null)
                 }
@@ -152,7 +153,7 @@ impl Reference<'_> {
             Treat::PerhapsPermutable if is_positional => return in_place,
             // A denial loses nothing silently, so it needs no evidence.
             Treat::PerhapsPermutable if self.is_rejecting => reordered,
-            Treat::PerhapsPermutable => Class::Guess,
+            Treat::PerhapsPermutable => reordered.max(Class::Guess),
             _ => return in_place,
         };
         in_place.min(moving.max(best_pairing(&table, 0)))
@@ -181,6 +182,12 @@ impl Reference<'_> {
         let passed = sent..stored;
         self.request_ages.iter().any(|age| passed.contains(age))
     }
+}
+
+/// Whether this member of a condition is its reason, its message or a time.
+fn goes_with_status(key: &str, values: [Option<&Value>; 2]) -> bool {
+    let is_time = values.iter().flatten().any(|value| age(value).is_some());
+    ["reason", "message"].contains(&key) || is_time
 }
 
 /// How many seconds ago each time in this value was.

@@ -42,9 +42,6 @@ pub const SEEN_AT: &str = "example.com/seen~at";
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub const GATES: &str = "--gates=";
 pub const TRANSIENT_VALUES: [&str; 2] = ["a", "b"];
-/// What goes with a condition's transient status.
-pub const CONDITION_DETAILS: [&str; 4] =
-    ["reason", "message", "lastTransitionTime", "lastProbeTime"];
 
 /// The step of a path that leads to a list item: `[]`, or its type if a filter picks it.
 pub fn step_to(item: &Value) -> &'static str {
@@ -125,7 +122,7 @@ pub fn treat(path: &[&str]) -> Treat {
             Treat::Volatile(Change::Any, Limit::FiveSecondsByDefault)
         }
         ["status", .., "lastSeen"] => {
-            Treat::Volatile(Change::LastLooked, Limit::FiveSecondsByDefault)
+            Treat::Volatile(Change::Timestamp, Limit::FiveSecondsByDefault)
         }
         ["status", .., "lastUpdated"] => volatile(Change::LastLooked),
         ["status", "marks", _] => volatile(Change::Timestamp),

@@ -39,7 +39,10 @@ fn expected_class(write: &Write) -> Class {
     let asks_for_stamp = stamp_of(&sent)
         .is_some_and(|stamp| Some(stamp) != stamp_of(&write.stored))
         && stamp_of(&write.stored) != Some(&true_stamp(&meant));
-    let requests = [&meant["spec"], &meant["metadata"]["annotations"]];
+    let requests = [
+        &write.stored["spec"],
+        &write.stored["metadata"]["annotations"],
+    ];
     let reference = Reference {
         owner_age: write.owner_age,
         is_rejecting: write.mode == Mode::Reject,
