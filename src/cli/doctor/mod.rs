@@ -27,7 +27,7 @@ use super::conventions::{Format, exit_status, namespace_name};
 use super::namespace::{Namespace, reviewed_kinds};
 use super::terminal;
 use crate::client::{Connection, KnownKind};
-use crate::sources::fetch_rulebook;
+use crate::sources::{Fetched, Wanted};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -72,11 +72,14 @@ pub(super) async fn run(args: Args) -> Result<ExitCode> {
         findings.extend(examine_webhook(&patient).await?);
         findings.extend(reach::examine_labels(&patient.namespaces));
     }
-    let fetched = fetch_rulebook(Some(&patient.client), &[]).await?;
     let previewed = patient
         .namespaces
         .first()
         .filter(|_| args.namespace.is_some());
+    // Only the preview needs schemas, of which a large cluster has a hundred megabytes.
+    let schemas = previewed.map_or(Wanted::Nothing, |_| Wanted::Everything);
+    let fetched = Fetched::from_files(&[])?;
+    let fetched = fetched.with_cluster(&patient.client, schemas).await?;
     let affected: Vec<_> = patient
         .namespaces
         .iter()

@@ -10,7 +10,7 @@ use tokio::time::sleep;
 use super::operator::{self, MANAGER, Reconcile};
 use crate::kopf::operator::{Operator, Storage};
 use crate::operations::command_line::assert_one_line_error;
-use crate::support::{Kind, Objects, Output, Reply, Status, eventually, shared};
+use crate::support::{Kind, Objects, Output, Plane, Reply, Status, eventually, shared};
 
 /// Shorter than the defaults, for checks that are meant to fail.
 const BRIEF: [&str; 3] = ["--settle=2s", "--wakes=20", "--timeout=8s"];
@@ -329,4 +329,34 @@ async fn a_kopf_operator_passes_and_no_handler_runs_for_a_wake() {
     let calls = operator.calls(&namespace, "web");
     cluster.fixpoint(&args).await.ok();
     assert_eq!(operator.calls(&namespace, "web"), calls);
+}
+
+#[tokio::test]
+async fn kubernetes_own_controllers_pass_with_no_webhook_installed() {
+    let controllers = "deployment,replicaset,serviceaccount,resourcequota,disruption";
+    let plane = Plane::default().controllers(controllers).start().await;
+    let namespace = plane.plain_namespace().await;
+    for line in [
+        "deployment web --image=web --replicas=2",
+        "service clusterip web --tcp=80",
+        "poddisruptionbudget web --selector=app=web --min-available=1",
+        "quota web --hard=pods=10",
+        "role web --verb=get --resource=pods",
+        "configmap empty",
+    ] {
+        let line = format!("create {line} -n {namespace}");
+        plane.kubectl(&Vec::from_iter(line.split(' '))).await.ok();
+    }
+    let deployments = plane.objects(&Kind::deployment(), &namespace);
+    let has_pods = async || deployments.get("web").await.ok()["status"]["replicas"] == 2;
+    eventually("the Deployment has its Pods", has_pods).await;
+
+    let args = [&["check", "-n", &namespace], &PATIENT[..]].concat();
+    let text = plane.fixpoint(&args).await.ok();
+    // The seventh is the Deployment's ReplicaSet.
+    assert!(text.contains("(7 objects in"), "{text}");
+    assert_eq!(
+        deployments.get("web").await.ok()["metadata"]["generation"],
+        1
+    );
 }
