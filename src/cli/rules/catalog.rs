@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::listing::{Row, columns, comment, stamp_treatment, tier_name};
 use crate::cli::terminal::{BOLD, paint, wrap};
 use crate::names::with_group;
-use crate::rules::{BuiltinEntry, builtin};
+use crate::rules::{BuiltinEntry, Tool, builtin};
 
 const RANKING: &str = "An entry beats those above it. A kind's schema ranks between the defaults \
                        and the catalog, and your policies beat them all.";
@@ -15,6 +15,19 @@ const RANKING: &str = "An entry beats those above it. A kind's schema ranks betw
 pub(super) struct Catalog {
     /// Lowest rank first.
     entries: Vec<ListedEntry>,
+    tools: Vec<ListedTool>,
+}
+
+/// A tool that compares objects with copies of its own.
+#[derive(Serialize)]
+struct ListedTool {
+    name: &'static str,
+    reason: &'static str,
+    /// Under `--stamp=safe`, an object with one of these or of `managers` gains no stamp.
+    marks: &'static [String],
+    managers: &'static [String],
+    /// The annotations that the stamp leaves out.
+    records: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -33,6 +46,7 @@ impl Catalog {
         let entries = builtin().defaults.iter().chain(&builtin().catalog);
         Self {
             entries: entries.map(ListedEntry::new).collect(),
+            tools: builtin().tools.iter().map(ListedTool::new).collect(),
         }
     }
 
@@ -49,6 +63,45 @@ impl Catalog {
             text.extend(entry.stamp.map(|stamp| format!("  stamp: {stamp}\n")));
             text += &columns(entry.rules.iter());
         }
+        text.extend(self.tools.iter().map(|tool| tool.render(width)));
+        text
+    }
+}
+
+impl ListedTool {
+    fn new(tool: &'static Tool) -> Self {
+        let domains = tool.record_domains.iter().map(|it| format!("{it}/*"));
+        Self {
+            name: &tool.name,
+            reason: tool.reason.trim(),
+            marks: &tool.marks,
+            managers: &tool.managers,
+            records: tool.records.iter().cloned().chain(domains).collect(),
+        }
+    }
+
+    fn render(&self, width: usize) -> String {
+        let mut text = format!("\n{} (tool)\n", paint(BOLD, self.name));
+        text += &comment(self.reason, width);
+        for (effect, names) in [
+            (
+                "no new stamp under --stamp=safe, by label or annotation",
+                self.marks,
+            ),
+            (
+                "no new stamp under --stamp=safe, by field manager",
+                self.managers,
+            ),
+            ("annotations that the stamp leaves out", &self.records),
+        ] {
+            if !names.is_empty() {
+                text += &wrap(
+                    &format!("  {effect}: {}", names.join(", ")),
+                    width,
+                    "      ",
+                );
+            }
+        }
         text
     }
 }
@@ -58,6 +111,7 @@ impl ListedEntry {
         let kinds = match entry.matches.as_slice() {
             [] if entry.custom_resources_only => vec!["every custom kind".into()],
             [] => vec!["every kind".into()],
+            [only] if only.group == "*" && only.kind == "*" => vec!["every kind".into()],
             matches => matches
                 .iter()
                 .map(|entry| with_group(&entry.kind, &entry.group))

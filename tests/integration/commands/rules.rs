@@ -300,6 +300,8 @@ async fn the_catalog_is_printed_whole_and_a_kind_shows_what_it_says_of_the_stamp
         }
     }
     assert_eq!(entries.len(), written);
+    assert_eq!(catalog["tools"][0]["name"], "argo-cd");
+    assert!(text.contains("\nflux (tool)\n") && text.contains("kustomize-controller"));
 
     let gateway = offline(&["Gateway.gateway.networking.k8s.io", "-o", "json"]).await;
     let gateway = report(gateway);
