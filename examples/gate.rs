@@ -1,5 +1,5 @@
 //! A kube-rs controller behind the skip gate. It keeps `status.replicas` of each Gadget equal to
-//! `spec.replicas`, and fails while `spec.broken` is true. docs/gate.md says how to try it.
+//! `spec.replicas`, and fails while `spec.broken` is true. docs/controllers.md says how to try it.
 
 use std::convert::Infallible;
 use std::sync::Arc;

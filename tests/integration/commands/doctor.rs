@@ -294,6 +294,7 @@ async fn it_finds_later_webhooks_and_idle_policies_and_previews_nullify() {
     let preview = Diagnosis::of(&cluster, &["-n", &namespace]).await;
     assert_eq!(preview.0["problems"], 0, "{:#}", preview.0);
     preview.assert("stamps", "ok", "Widget.example.com (1 of 1)");
+    preview.assert("stamps", "ok", "under --stamp=safe");
     assert!(
         !preview.has("stamps", "ok", "Deployment"),
         "{:#}",
