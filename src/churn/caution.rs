@@ -2,6 +2,7 @@
 
 use super::in_text::Moved;
 use super::symptom::Symptom;
+use crate::json::Shape;
 use crate::path::{Path, Segment};
 use crate::rules::cautions::{Cautions, Names, fold};
 use crate::rules::{KindRules, Treatment};
@@ -40,17 +41,16 @@ impl<'a> Keys<'a> {
     pub fn allow(&self, symptom: &Symptom, pressure: Pressure) -> bool {
         let cautions = self.cautions;
         let is_hot = pressure == Pressure::HotLoop;
-        if self.is_read_verbatim() {
-            return false;
-        }
         match symptom {
+            Symptom::Emptiness => !cautions.meaningful_when_empty.has_ending_of(self.last()),
+            _ if self.is_read_verbatim() => false,
             Symptom::RespeltQuantity | Symptom::RespeltDuration | Symptom::RespeltJson => true,
-            Symptom::Emptiness => !cautions.meaningful_when_empty.has(self.last()),
             _ if self.is_in_pod_template() => false,
             Symptom::Permuted | Symptom::PermutedInText => {
                 !cautions.ordered_lists.has_ending_of(self.last())
             }
             Symptom::OwnVersion => true,
+            Symptom::LaterTime if is_hot && self.is_in("status") => true,
             _ if self.is_named(&cautions.never_held) => false,
             _ if self.is_named(&cautions.acted_on) && !is_hot => false,
             Symptom::LaterTime if is_hot => true,
@@ -83,6 +83,13 @@ impl<'a> Keys<'a> {
             && !self.is_read_verbatim()
             && !self.is_named(&self.cautions.never_held)
             && !self.is_named(&self.cautions.health_counts)
+    }
+
+    /// Whether a value of this shape may be held while a pass goes through it.
+    pub fn allow_passing(&self, shape: Shape) -> bool {
+        // In the status, only a number can be one of the counts that others act on.
+        let is_state = self.is_in("status") && shape != Shape::Number;
+        is_state || (self.allow_any_value() && !self.is_request())
     }
 
     /// Whether one side may set this field to ask the other for something.

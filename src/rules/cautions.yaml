@@ -4,7 +4,7 @@
 # Whole keys. A program reads everything under them as the very text it is, in that order.
 verbatim: [env, envFrom, args, command]
 
-# Endings of keys. Selectors act on what is under them, and an empty selector selects everything.
+# Endings of keys. Selectors act on what is under them.
 labels: [labels, selector]
 
 # Endings of keys. Holding a change under them would keep a rollout from starting.
@@ -18,8 +18,8 @@ orderedLists: [
   valueFiles, mirrors, endpoints, cidrs, ipFamilies, egress, dnsNames,
 ]
 
-# Whole keys whose empty value turns something on.
-meaningfulWhenEmpty: [emptyDir, selfSigned, ingress, egress]
+# Endings of keys whose empty value turns something on. An empty selector selects everything.
+meaningfulWhenEmpty: [selector, emptyDir, selfSigned, ingress, egress]
 
 # Parts of the names of values that others wait for or act on, however often they change.
 neverHeld: [replica, generation, restart, password, secret, certificate]

@@ -30,7 +30,9 @@ struct Passage {
 pub fn candidates<'w>(all: &Sightings<'w>) -> Vec<Candidate<'w>> {
     let relevant = all.filter(|it| {
         let keys = Keys::of(&it.change.pattern);
-        Effect::of(it.change) == Effect::Progress && keys.allow_any_value() && !keys.is_request()
+        let mut sides = it.change.old.iter().chain(&it.change.new);
+        Effect::of(it.change) == Effect::Progress
+            && sides.all(|side| keys.allow_passing(side.shape))
     });
     let mut by_place = BTreeMap::<Place, Vec<(Passage, Sightings<'w>)>>::new();
     for of_one in relevant.by_witness() {

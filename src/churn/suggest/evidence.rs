@@ -102,8 +102,8 @@ fn risk(candidate: &Candidate<'_>, staleness: &str) -> String {
                 None => "without this field".into(),
             };
             format!(
-                "the object rests {state}, and real work can go unseen for {staleness}. Leave the \
-                 rule out unless a pass ends {state}."
+                "the object rests {state}, and a real move to these values can go unseen for \
+                 {staleness}. Leave the rule out unless a pass ends {state}."
             )
         }
         Churn::Symptom(symptom) => match symptom {

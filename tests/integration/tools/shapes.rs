@@ -85,6 +85,10 @@ async fn a_cycle_is_held_where_it_belongs() {
         json!({"phase": "Provisioning", "message": "One moment"}),
         json!({"phase": "Active", "message": "All is well"}),
     ];
+    let with_flag = [
+        json!({"replication": "Comparing", "ready": false}),
+        json!({"replication": "InSync", "ready": true}),
+    ];
     let cases = [
         (
             phases(&["Ready", "Reconciling"]),
@@ -93,6 +97,13 @@ async fn a_cycle_is_held_where_it_belongs() {
         (
             phases(&["Reconciling", "Error"]),
             &["status.phase transient Reconciling"],
+        ),
+        (
+            cycle(&with_flag),
+            &[
+                "status.ready transient false",
+                "status.replication transient Comparing",
+            ],
         ),
         (
             cycle(&with_message),
@@ -159,6 +170,10 @@ async fn a_value_that_never_settles_or_keeps_being_dropped_gets_its_rule() {
             annotation_that_comes_and_goes("backend"),
             "metadata.annotations.backend sticky",
         ),
+        (
+            run_of(|n| json!({"spec": {"env": (n % 2 == 0).then_some([0; 0])}})),
+            "spec.env optional",
+        ),
         (field_that_is_emptied(), "spec.hooks[*].bundle sticky"),
         (
             run_of(|n| json!({"data": {"a": format!("at 10:00:{n:02},5 +0000 UTC m=+{n}.25")}})),
@@ -199,6 +214,7 @@ async fn healthy_or_meaningful_runs_get_no_rule() {
         ),
         run_of(counts_to_its_end),
         run_of(empty_once),
+        run_of(|n| json!({"spec": {"podSelector": (n % 2 == 0).then(|| json!({}))}})),
         run_of(|n| json!({"spec": {"total": 500}, "status": {"files": n}})),
         run_of(|n| json!({"status": {"left": 500 - n}})),
         run_of(|n| json!({"status": {"observedGeneration": n}})),
