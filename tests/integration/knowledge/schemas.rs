@@ -212,7 +212,7 @@ async fn a_crd_with_a_pod_template_has_the_quantities_of_one() {
             .as_array()
             .into_iter()
             .flatten()
-            .filter(|rule| rule["tier"] == "schema");
+            .filter(|rule| rule["tier"] == "schema" && rule["treatment"] == "quantity");
         paths
             .filter_map(|rule| Some(rule["path"].as_str()?.strip_prefix(prefix)?.to_owned()))
             .collect::<Vec<_>>()
