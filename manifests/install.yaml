@@ -410,7 +410,7 @@ spec:
               app.kubernetes.io/name: fixpoint
       containers:
         - name: fixpoint
-          image: "fixpoint:0.1.0"
+          image: "fixpoint:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve
