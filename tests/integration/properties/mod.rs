@@ -5,6 +5,7 @@
 
 mod corners;
 mod dice;
+mod expected;
 mod large;
 mod merge;
 mod objects;
@@ -56,11 +57,7 @@ fn for_writes(
     let mut failures = Vec::new();
     for ((write, answer), seed) in picked {
         if let Err(why) = check(write, answer) {
-            let change = json_patch::diff(&content(&write.stored), &content(&write.sent));
-            failures.push(format!(
-                "seed {seed}: {why}\n{:?} {:?} {:?}\nchange {change}\nstored {}\nsent   {}\n{:?} {}",
-                write.target, write.mode, write.manager, write.stored, write.sent, answer.outcome, answer.patch
-            ));
+            failures.push(format!("seed {seed}: {why}\n{}", describe(write, answer)));
         }
     }
     let count = failures.len();
@@ -71,6 +68,18 @@ fn for_writes(
         "{count} writes fail. The smallest are:\n{}",
         failures.join("\n\n")
     );
+}
+
+fn describe(write: &Write, answer: &Reviewed) -> String {
+    let change = json_patch::diff(&content(&write.stored), &content(&write.sent));
+    let lines = [
+        format!("{:?} {:?} {:?}", write.target, write.mode, write.manager),
+        format!("change {change}"),
+        format!("stored {}", write.stored),
+        format!("sent   {}", write.sent),
+        format!("{:?} {}", answer.outcome, answer.patch),
+    ];
+    lines.join("\n")
 }
 
 fn ensure(holds: bool, otherwise: &str) -> Result<(), String> {

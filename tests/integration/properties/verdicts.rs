@@ -7,11 +7,12 @@ use fixpoint::judge::Verdict;
 use serde_json::Value;
 
 use super::dice::Dice;
+use super::expected::{RANKED, expected_verdict};
 use super::merge::{SpecForm, has_twins, ignoring_order, merge, renames_an_item};
 use super::ownership::owners;
-use super::reference::{Class, Reference, ages_in, is_same};
-use super::review::{Reviewed, true_stamp};
-use super::write::{CLAIMANT, Target, Write, content, stamp_of};
+use super::reference::is_same;
+use super::review::Reviewed;
+use super::write::{CLAIMANT, Target, Write, content};
 use super::{WRITES, ensure, equal, for_writes};
 
 pub fn is_real(answer: &Reviewed) -> bool {
@@ -32,54 +33,6 @@ fn is_held(write: &Write, answer: &Reviewed) -> bool {
 
 fn is_pairing_a_guess(write: &Write) -> bool {
     has_twins(&content(&write.stored)) || has_twins(&content(&write.sent))
-}
-
-fn expected_class(write: &Write) -> Class {
-    let (sent, meant) = (write.kept(&write.sent), write.kept(&write.meant()));
-    let asks_for_stamp = stamp_of(&sent)
-        .is_some_and(|stamp| Some(stamp) != stamp_of(&write.stored))
-        && stamp_of(&write.stored) != Some(&true_stamp(&meant));
-    let requests = [
-        &write.stored["spec"],
-        &write.stored["metadata"]["annotations"],
-    ];
-    let reference = Reference {
-        owner_age: write.owner_age,
-        is_rejecting: write.mode == Mode::Reject,
-        request_ages: &requests.map(ages_in).concat(),
-    };
-    let class = reference.compare(&content(&write.stored), &content(&meant), &[]);
-    match class {
-        Class::Due | Class::Guess | Class::Significant => class,
-        _ if asks_for_stamp || write.has_claim => Class::Significant,
-        // The removal of a sticky field is never due.
-        _ if meant != sent => Class::Volatile,
-        _ => class,
-    }
-}
-
-/// The verdicts on an update, from the one that changes least.
-const RANKED: [Verdict; 6] = [
-    Verdict::Identical,
-    Verdict::Spelling,
-    Verdict::Volatile,
-    Verdict::Unproven,
-    Verdict::Due,
-    Verdict::Significant,
-];
-
-fn expected_verdict(write: &Write) -> Verdict {
-    if write.stored.is_null() {
-        return Verdict::Created;
-    }
-    match expected_class(write) {
-        Class::Identical => Verdict::Identical,
-        Class::Spelling => Verdict::Spelling,
-        Class::Volatile => Verdict::Volatile,
-        Class::Due => Verdict::Due,
-        Class::Guess => Verdict::Unproven,
-        Class::Significant => Verdict::Significant,
-    }
 }
 
 #[test]
