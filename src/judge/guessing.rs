@@ -56,8 +56,11 @@ impl<'a> Judgement<'a> {
     pub(crate) fn next_evidence(&self) -> Option<Evidence> {
         let stored = self.write.stored?;
         let version = version_of(stored)?;
-        if self.write.evidence?.is_ahead_of(version) {
-            return None;
+        let remembered = self.write.evidence?;
+        // This revision is outdated, and says nothing new. A held write still needs its wake.
+        if remembered.is_ahead_of(version) {
+            return matches!(self.verdict(), Verdict::Spelling | Verdict::Volatile)
+                .then_some(remembered);
         }
         let after = || {
             self.evidence.after(self.guesses, self.write.now, || {

@@ -92,7 +92,7 @@ impl Judgement<'_> {
         // A status write gains ownership of what it sends outside the status, though that is
         // discarded.
         let discards = !self.sections.others;
-        if is_edited || discards {
+        if is_edited || discards || self.sent_fields.has_outdated_wake(self.write.sent) {
             self.settle_ownership(result).corrected
         } else {
             None

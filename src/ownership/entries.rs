@@ -67,6 +67,15 @@ impl<'a> ManagerEntry<'a> {
         self.manager == WAKE_MANAGER
     }
 
+    /// Whether this is what a wake left in another API version than the one in which `object` is
+    /// written now. Once that version is retired, the entry would make every apply fail.
+    pub(super) fn is_outdated_wake(&self, object: Node<'_>) -> bool {
+        self.is_wake()
+            && object
+                .string_at(&["apiVersion"])
+                .is_some_and(|version| version != self.api_version)
+    }
+
     /// The API server keeps entries in this order. In any other, its next write that changes
     /// nothing would sort them, and so be stored.
     pub(super) fn sort_key(&self) -> impl Ord {
@@ -109,6 +118,13 @@ impl<'a> ManagedFields<'a> {
     /// All entries but those of wakes.
     pub fn entries(&self) -> impl Iterator<Item = &ManagerEntry<'a>> {
         self.all_entries.iter().filter(|entry| !entry.is_wake())
+    }
+
+    /// Whether an entry should go when `object` is stored, whatever else changes.
+    pub fn has_outdated_wake(&self, object: Node<'_>) -> bool {
+        self.all_entries
+            .iter()
+            .any(|entry| entry.is_outdated_wake(object))
     }
 
     /// The latest time of any entry.

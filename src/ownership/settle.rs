@@ -175,6 +175,13 @@ impl<'a> Merge<'a, '_> {
             stored: pair.stored.and_then(|entry| entry.fields),
             sent: pair.sent.and_then(|entry| entry.fields),
         };
+        if objects
+            .sent
+            .is_some_and(|sent| pair.latest.is_outdated_wake(sent))
+        {
+            self.took_back = true;
+            return None;
+        }
         // An applier's entry must follow it to a new API version. The API server converts the
         // object to the entry's version on each apply, and fails once that version is retired.
         let has_changed_version = pair

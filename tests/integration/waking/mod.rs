@@ -4,6 +4,7 @@ mod controller;
 mod evidence;
 mod means;
 mod pollers;
+mod versions;
 
 use serde_json::{Value, json};
 
