@@ -12,7 +12,7 @@ use crate::rules::{Only, Rule, Rulebook, TreatAs};
 
 const MAX_MASKS: usize = 4;
 const TOLERANCES: [f64; 4] = [1.0, 2.0, 5.0, 10.0];
-/// Outside the status, a text with a time in it must have been rewritten this often.
+/// Fewer rewrites of one value do not show a habit.
 const MIN_REWRITES: usize = 3;
 /// A longer value is content, and not an ID.
 const MAX_ID_BYTES: usize = 256;
@@ -62,7 +62,10 @@ fn by_symptom<'w>(pattern: &Path, all: &Sightings<'w>) -> Option<Candidate<'w>> 
         Symptom::Emptiness if goes_both_ways(&sightings) => rule.treat_as = TreatAs::Optional,
         // `only: timestamps` leaves out Unix times, which a rule cannot tell from other numbers.
         Symptom::LaterTime if never_otherwise && are_numbers => {}
-        Symptom::LaterTime if never_otherwise => rule.only = Some(Only::Timestamps),
+        // One object whose time once went back says nothing against the rule for the others.
+        Symptom::LaterTime if never_otherwise || (!are_numbers && is_clock_of_one_object(all)) => {
+            rule.only = Some(Only::Timestamps)
+        }
         // A controller that reads from a cache now and then copies an older version.
         Symptom::OwnVersion if always(all, |rise| rise > 0.0) => sightings = all.clone(),
         Symptom::InText(_) if keys.is_in("status") || sightings.0.len() >= MIN_REWRITES => {
@@ -79,6 +82,13 @@ fn by_symptom<'w>(pattern: &Path, all: &Sightings<'w>) -> Option<Candidate<'w>> 
         churn,
         sightings,
     })
+}
+
+/// Whether the field has done nothing but move forward in time in some object, again and again.
+fn is_clock_of_one_object(all: &Sightings<'_>) -> bool {
+    let is_later_time = |change: &Change| matches!(change.symptom, Some(Symptom::LaterTime));
+    all.by_witness()
+        .any(|of_one| of_one.0.len() >= MIN_REWRITES && of_one.changes().all(is_later_time))
 }
 
 /// A rule for a counter or a random ID that keeps a hot loop going.

@@ -135,6 +135,9 @@ async fn names_three_buggy_controllers_beside_a_rollout_and_stops_two() {
             && policy.contains("autoscaler and gitops undo each other")
     );
 
+    for path in ["status.polledAt", "spec.hosts"] {
+        assert!(policy.contains(&format!("path: '{path}'")), "{policy}");
+    }
     cluster
         .kubectl_with_input(&["apply", "-f", "-"], &policy)
         .await

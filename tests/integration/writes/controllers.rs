@@ -20,7 +20,10 @@ spec:
 async fn a_deployment_rolls_out_and_back_in_a_namespace_labelled_after_it_was_created() {
     let cluster = Cluster::start(
         Plane::default().controllers("deployment,replicaset"),
-        Serve::default().policy(REPLICA_SET_POLICY),
+        // Under `safe`, a Deployment that exists already would gain no stamp to copy.
+        Serve::default()
+            .policy(REPLICA_SET_POLICY)
+            .args(&["--stamp=all"]),
     )
     .await;
     for mode in ["nullify", "reject"] {

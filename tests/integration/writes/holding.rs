@@ -131,7 +131,8 @@ async fn a_value_is_held_while_its_owner_has_written_within_the_bound_and_no_lon
 }
 
 #[tokio::test]
-async fn without_managed_fields_a_timestamp_goes_by_its_own_age_and_anything_else_is_due() {
+async fn without_managed_fields_a_timestamp_goes_by_its_own_age_and_anything_else_is_due_at_first()
+{
     let (_, widgets) = widgets("nullify").await;
     let created = widgets.create(web(json!({}))).await.ok();
     assert_eq!(created["metadata"].get("managedFields"), None);
@@ -139,6 +140,8 @@ async fn without_managed_fields_a_timestamp_goes_by_its_own_age_and_anything_els
 
     beat(1.into()).await.ok();
     assert_eq!(beat(2.into()).await.ok()["spec"]["beat"], 2);
+    // A real change, so that the write that was due no longer starts a time of holding.
+    beat(Value::Null).await.ok();
     let stored = beat(seconds_ago(3700).into()).await.ok();
     assert_eq!(stored["metadata"].get("managedFields"), None);
     assert_held(&stored, beat(seconds_ago(1000).into()).await);
