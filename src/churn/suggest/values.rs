@@ -62,9 +62,11 @@ fn by_symptom<'w>(pattern: &Path, all: &Sightings<'w>) -> Option<Candidate<'w>> 
         Symptom::Emptiness if goes_both_ways(&sightings) => rule.treat_as = TreatAs::Optional,
         // `only: timestamps` leaves out Unix times, which a rule cannot tell from other numbers.
         Symptom::LaterTime if never_otherwise && are_numbers => {}
-        // One object whose time once went back says nothing against the rule for the others.
-        Symptom::LaterTime if never_otherwise || (!are_numbers && is_clock_of_one_object(all)) => {
-            rule.only = Some(Only::Timestamps)
+        // A time that went back in one object says nothing against a rule for the others, and
+        // the rule then covers that move too.
+        Symptom::LaterTime if !are_numbers && (never_otherwise || is_clock_of_one_object(all)) => {
+            rule.only = Some(Only::Timestamps);
+            sightings = all.clone();
         }
         // A controller that reads from a cache now and then copies an older version.
         Symptom::OwnVersion if always(all, |rise| rise > 0.0) => sightings = all.clone(),
