@@ -102,7 +102,8 @@ impl<'a> ManagerEntry<'a> {
 #[derive(Debug, Default)]
 pub(crate) struct ManagedFields<'a> {
     pub list: Option<Node<'a>>,
-    pub(super) all_entries: Vec<ManagerEntry<'a>>,
+    /// Those of wakes too.
+    pub all_entries: Vec<ManagerEntry<'a>>,
 }
 
 impl<'a> ManagedFields<'a> {

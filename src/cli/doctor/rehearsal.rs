@@ -10,7 +10,9 @@ use crate::admission::{Context, Endpoint, Mode, Review, StampScope};
 use crate::churn::change::Change;
 use crate::churn::revision::Revision;
 use crate::churn::step::Step;
-use crate::names::{STAMP_ANNOTATION, WAKE_MANAGER, split_api_version};
+use crate::json::Document;
+use crate::names::{STAMP_ANNOTATION, split_api_version};
+use crate::ownership::ManagedFields;
 use crate::rules::Rulebook;
 
 /// The webhook treats service accounts differently.
@@ -126,7 +128,7 @@ fn review_of(write: Write<'_>) -> Value {
             "namespace": metadata["namespace"],
             "name": metadata["name"],
             "userInfo": {"username": PERSON},
-            "options": {"fieldManager": last_writer(metadata, write.subresource)},
+            "options": {"fieldManager": last_writer(write.sent, write.subresource)},
             "object": write.sent,
             "oldObject": write.stored,
             "dryRun": true,
@@ -135,11 +137,13 @@ fn review_of(write: Write<'_>) -> Value {
 }
 
 /// The webhook does not rewrite what an applier sends, so it matters who writes this part.
-fn last_writer<'a>(metadata: &'a Value, subresource: &str) -> Option<&'a str> {
-    let entries = metadata["managedFields"].as_array()?.iter();
-    let writers = entries.filter(|entry| {
-        entry["subresource"].as_str().unwrap_or_default() == subresource
-            && entry["manager"] != WAKE_MANAGER
-    });
-    writers.max_by_key(|entry| entry["time"].as_str())?["manager"].as_str()
+fn last_writer(object: &Value, subresource: &str) -> Option<String> {
+    let text = object.to_string();
+    let document = Document::parse(&text).ok()?;
+    let fields = ManagedFields::of(document.root());
+    let writers = fields
+        .entries()
+        .filter(|entry| entry.subresource == subresource);
+    let last = writers.max_by_key(|entry| entry.time())?;
+    Some(last.manager.to_string())
 }

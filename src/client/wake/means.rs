@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::client::kinds::KnownKind;
 use crate::json::Node;
 use crate::names::WAKE_MANAGER;
-use crate::ownership::ManagedFields;
+use crate::ownership::{ManagedFields, ManagerEntry};
 
 /// The annotation that a wake sends or claims. It is never stored.
 pub(super) const PHANTOM_ANNOTATION: &str = "fixpoint.dev/wake";
@@ -79,8 +79,9 @@ fn is_status_shared(object: Node<'_>, fields: &ManagedFields<'_>) -> bool {
 }
 
 fn claims_in(fields: &ManagedFields<'_>) -> Claims {
-    let entry = all_entries(fields).find(|it| is_wake(*it) && it.get("subresource").is_some());
-    let owns = |key| entry.and_then(|it| it.at(&["fieldsV1", key])).is_some();
+    let mut entries = fields.all_entries.iter();
+    let entry = entries.find(|entry| entry.is_wake() && !entry.subresource.is_empty());
+    let owns = |key| entry.and_then(|entry| entry.fields?.get(key)).is_some();
     Claims {
         status: owns("f:status"),
         annotation: owns("f:metadata"),
@@ -89,12 +90,12 @@ fn claims_in(fields: &ManagedFields<'_>) -> Claims {
 
 /// The entries without the one of [`Means::Entries`], or with it if it is missing.
 fn toggled_entries(fields: &ManagedFields<'_>, kind: &KnownKind) -> Option<Value> {
-    let is_toggled = |entry: &Node<'_>| is_wake(*entry) && entry.get("subresource").is_none();
+    let is_toggled = |entry: &ManagerEntry<'_>| entry.is_wake() && entry.subresource.is_empty();
     let mut entries = Vec::new();
-    for other in all_entries(fields).filter(|entry| !is_toggled(entry)) {
-        entries.push(serde_json::from_str(other.text()).ok()?);
+    for other in fields.all_entries.iter().filter(|entry| !is_toggled(entry)) {
+        entries.push(serde_json::from_str(other.node.text()).ok()?);
     }
-    if !all_entries(fields).any(|entry| is_toggled(&entry)) {
+    if !fields.all_entries.iter().any(is_toggled) {
         // The API server drops an entry that owns nothing, and merges old updates but no applies.
         let phantom = json!({format!("f:{PHANTOM_ANNOTATION}"): {}});
         entries.push(json!({
@@ -109,12 +110,4 @@ fn toggled_entries(fields: &ManagedFields<'_>, kind: &KnownKind) -> Option<Value
         entries.push(json!({}));
     }
     Some(entries.into())
-}
-
-fn all_entries<'a>(fields: &ManagedFields<'a>) -> impl Iterator<Item = Node<'a>> {
-    fields.list.into_iter().flat_map(Node::items)
-}
-
-fn is_wake(entry: Node<'_>) -> bool {
-    entry.string_at(&["manager"]).as_deref() == Some(WAKE_MANAGER)
 }
